@@ -1,0 +1,116 @@
+"""Proved bounds on Rademacher complexity, and the gaps that follow. Proofs: docs/theorems.md."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from qiskit_genbound import checks
+from qiskit_genbound.bounds.result import IID, Bound
+from qiskit_genbound.checks import Array
+
+COMPLEXITY = "Rademacher complexity"
+LINEAR_LOSS = "(1 - y f) / 2 for labels y = +-1"
+_ENCODING_FIRST = "all encoding precedes all weights"
+
+
+def chaining(*, d: int, n: int, reach: float, norm: float = 1.0, finest: int = 4096) -> Bound:
+    """The repaired Theorem 5.1: chaining over nested grids on a box fixed in advance.
+
+    Args:
+        d: The number of weights that can affect the output.
+        n: The number of rows.
+        reach: W, the sum over weights of Lipschitz constant times half the box's width.
+        norm: B, a bound on the size of the output.
+        finest: The most cells on an axis that the search for the best grids tries.
+    """
+    d, n = checks.whole("d", d, 0), checks.whole("n", n)
+    reach, norm = checks.non_negative("reach", reach), checks.non_negative("norm", norm)
+    cells = np.arange(1, finest + 1)
+    entropy = np.sqrt(2 * d * np.log(cells) / n)
+    cheapest = norm * entropy
+    for coarse in range(1, finest // 2 + 1):
+        finer = slice(2 * coarse - 1, None, coarse)
+        link = np.minimum(2 * norm, reach * (1 / coarse - 1 / cells[finer])) * entropy[finer]
+        cheapest[finer] = np.minimum(cheapest[finer], cheapest[coarse - 1] + link)
+    unclipped = float(np.min(cheapest + reach / cells))
+    terms = {"unclipped": unclipped, "d": d, "reach": reach, "norm": norm}
+    box = ("the weights lie in a box fixed in advance",)
+    return Bound(
+        "chaining", COMPLEXITY, min(norm, unclipped), "proved", terms, n=n, assumptions=box
+    )
+
+
+def purity_complexity(
+    *, dimension: float, purity: float, n: int, norm: float = 1.0, traceless: bool = True
+) -> Bound:
+    """B sqrt((D P - 1) / n), for encoded states of dimension D and purity at most P.
+
+    `norm` bounds the operator norm of the observable pulled back to the encoded state, over all
+    weights. Unless that operator is traceless, D P replaces D P - 1.
+    """
+    spread = dimension * checks.fraction("purity", purity, closed=True) - traceless
+    value = checks.non_negative("norm", norm) * math.sqrt(max(spread, 0) / checks.whole("n", n))
+    terms = {"dimension": dimension, "purity": purity, "norm": norm}
+    return Bound(
+        "trace norm", COMPLEXITY, value, "proved", terms, n=n, assumptions=(_ENCODING_FIRST,)
+    )
+
+
+def trace_norm_complexity(states: Array, *, norm: float = 1.0, traceless: bool = True) -> Bound:
+    """B Tr sqrt(sum rho_j^2) / n for the encoded density matrices `states`, shaped (n, D, D)."""
+    n, dimension, _ = states.shape
+    centred = (states - traceless * np.eye(dimension) / dimension).reshape(-1, dimension)
+    squares = np.linalg.eigvalsh(centred.conj().T @ centred)
+    value = norm * float(np.sqrt(squares.clip(0)).sum()) / n
+    terms = {"dimension": dimension, "norm": norm}
+    name = "trace norm of these rows"
+    return Bound(name, COMPLEXITY, value, "proved", terms, n=n, assumptions=(_ENCODING_FIRST,))
+
+
+def rademacher_gap(
+    complexity: Bound,
+    delta: float = 0.05,
+    *,
+    loss_lipschitz: float = 1.0,
+    loss_range: float = 1.0,
+    nats: float = 0.0,
+    sample_dependent: bool = False,
+) -> Bound:
+    """Eq 12 of the Pauli paper: 2 Lip complexity + sqrt(log(1/delta) / 2n).
+
+    The result is only as good as `complexity`, so it takes that bound's status.
+
+    Args:
+        complexity: A bound on the Rademacher complexity of the outputs.
+        delta: The chance that the statement fails.
+        loss_lipschitz: The loss's Lipschitz constant in the output. The 0-1 loss has none.
+        loss_range: The width of the interval that the loss stays in.
+        nats: -log of the prior weight of this class among several; gives the local bound.
+        sample_dependent: The complexity was computed from these rows, which makes the last term
+            3 sqrt(log(2/delta) / 2n).
+    """
+    n = checks.whole("the complexity's n", complexity.n)
+    cost = checks.non_negative("nats", nats) - math.log(checks.fraction("delta", delta))
+    deviation = 3 * math.sqrt(cost + math.log(2)) if sample_dependent else math.sqrt(cost)
+    terms = {
+        "complexity": 2 * checks.non_negative("loss_lipschitz", loss_lipschitz) * complexity.value,
+        "confidence": checks.non_negative("loss_range", loss_range) * deviation / math.sqrt(2 * n),
+    }
+    loss = f"{loss_lipschitz:.3g}-Lipschitz with range {loss_range:.3g}"
+    assumptions = (IID, *complexity.assumptions)
+    value = sum(terms.values())
+    return Bound(
+        complexity.name, "gap", value, complexity.status, terms, delta, n, loss, assumptions
+    )
+
+
+def linear_loss_gap(
+    complexity: Bound, delta: float = 0.05, *, largest_output: float = 1.0
+) -> Bound:
+    """The gap of the loss (1 - y f) / 2, which is not the error rate, from `purity_complexity`.
+
+    A loss that is linear in the state needs no symmetrisation, which halves the first term.
+    """
+    gap = rademacher_gap(complexity, delta, loss_lipschitz=0.25, loss_range=largest_output)
+    return replace(gap, loss=LINEAR_LOSS)

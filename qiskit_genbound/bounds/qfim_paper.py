@@ -1,0 +1,137 @@
+"""Khanal and Rivas, "Data-Dependent Generalization Bounds for Parameterized Quantum Models Under
+Noise" (arXiv:2412.11451), as printed and in log space.
+
+Lemma A.1 is false in general (docs/published-statements.md), so nothing here is a guarantee.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import erfcx
+
+from qiskit_genbound import checks
+from qiskit_genbound.bounds.complexity import COMPLEXITY
+from qiskit_genbound.bounds.result import IID, Bound
+from qiskit_genbound.errors import GenboundError
+
+_LEMMA = ("Lemma A.1, which is false in general",)
+
+
+def log_ball_volume(d: int, radius: float = 1.0) -> float:
+    """log(V_d radius^d), the region that Corollary 5.2 states."""
+    return d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1) + d * _log("radius", radius)
+
+
+def log_cube_volume(d: int, side: float) -> float:
+    """log(side^d), the region that Section 6.1 uses."""
+    return d * _log("side", side)
+
+
+def c_prime(*, d: int, log_volume: float, log_m: float, lipschitz: float = 1.0) -> float:
+    """C' = log V - log V_d - log m + d log L. A singular QFIM (m = 0) makes it infinite."""
+    checks.whole("d", d)
+    if math.isnan(log_volume) or math.isnan(log_m):
+        raise GenboundError("log_volume and log_m must not be NaN; m = 0 is log_m=-inf")
+    if log_m == -math.inf:
+        return math.inf
+    return log_volume - log_ball_volume(d) - log_m + d * _log("lipschitz", lipschitz)
+
+
+def qfim_covering(*, d: int, log_volume: float, log_m: float, epsilon: float) -> Bound:
+    """Eq 39: log N(epsilon) <= C - d log epsilon."""
+    constant = c_prime(d=d, log_volume=log_volume, log_m=log_m)
+    value = constant - d * _log("epsilon", epsilon)
+    return Bound("QFIM paper Eq 39", "log covering number", value, "published", {"C": constant})
+
+
+def complexity_factor(d: int, constant: float = 1.0) -> float:
+    """k(d) = sqrt(d) exp(C'/d). Table 1 takes C' = 1."""
+    with np.errstate(over="ignore"):
+        return float(math.sqrt(checks.whole("d", d)) * np.exp(constant / d))
+
+
+def qfim_rademacher(*, d: int, n: int, log_volume: float, log_m: float, lipschitz: float) -> Bound:
+    """Eq 41: 6 sqrt(pi d / N) exp(C'/d)."""
+    constant = c_prime(d=d, log_volume=log_volume, log_m=log_m, lipschitz=lipschitz)
+    value = 6 * math.sqrt(math.pi / checks.whole("n", n)) * complexity_factor(d, constant)
+    terms = {"c_prime": constant}
+    return Bound("QFIM paper Eq 41", COMPLEXITY, value, "published", terms, n=n, assumptions=_LEMMA)
+
+
+def qfim_gap(
+    *, d: int, n: int, log_volume: float, log_m: float, lipschitz: float, delta: float = 0.05
+) -> Bound:
+    """Eq 33, without the empirical risk. With a local region's constants it is Eq 34."""
+    constant = c_prime(d=d, log_volume=log_volume, log_m=log_m, lipschitz=lipschitz)
+    return _gap("QFIM paper Eq 33", d, n, constant, delta)
+
+
+def qfim_local_gap(
+    *,
+    d: int,
+    n: int,
+    radius: float,
+    log_m: float,
+    lipschitz: float,
+    delta: float = 0.05,
+    region: str = "cube",
+    d_eff: int | None = None,
+    constant_in: str = "d",
+) -> Bound:
+    """Eq 34, or with `d_eff` Eq 35, on a region of that radius around the trained weights.
+
+    Args:
+        region: "cube", as Section 6.1 runs it, or "ball", as Corollary 5.2 states it.
+        constant_in: Whether Eq 35's C is computed in "d" or in "d_eff" dimensions.
+    """
+    outer = d if d_eff is None else checks.whole("d_eff", d_eff)
+    inner = d if checks.one_of("constant_in", constant_in, ("d", "d_eff")) == "d" else outer
+    if checks.one_of("region", region, ("cube", "ball")) == "cube":
+        volume = log_cube_volume(inner, 2 * radius)
+    else:
+        volume = log_ball_volume(inner, radius)
+    constant = c_prime(d=inner, log_volume=volume, log_m=log_m, lipschitz=lipschitz)
+    gap = _gap(f"QFIM paper Eq {34 if d_eff is None else 35}", outer, n, constant, delta)
+    late = "a region chosen after training may be treated as fixed, which is false"
+    return replace(gap, terms={**gap.terms, "radius": radius}, assumptions=(*gap.assumptions, late))
+
+
+def entropy_integral(d: int, constant: float) -> Bound:
+    """Eq 47's bound on the integral of Eq 46. `terms["exact"]` is that integral, clipped at 0."""
+    printed = complexity_factor(d, constant) * math.sqrt(math.pi) / 2
+    exact = printed
+    if constant > 0:
+        # e^a Gamma(3/2, a), written so that neither factor overflows.
+        root = math.sqrt(constant / d)
+        exact = math.sqrt(d) * (root + math.sqrt(math.pi) / 2 * float(erfcx(root)))
+    return Bound("QFIM paper Eq 47", "entropy integral", printed, "published", {"exact": exact})
+
+
+def table_one_row(d: int, constant: float = 1.0, delta: float = 0.005) -> dict[str, float]:
+    """A row of Table 1: k(d), N = k(d)^2, and the last column both as Eq 33 has it and as printed."""
+    k = complexity_factor(d, constant)
+    return {
+        "d": d,
+        "k": k,
+        "n": k**2,
+        "third_term_eq33": _confidence(k**2, delta),
+        "third_term_as_tabulated": 3 * math.sqrt(math.log(2 / delta)) / k**2,
+    }
+
+
+def _gap(name: str, d: int, n: int, constant: float, delta: float) -> Bound:
+    complexity = 12 * math.sqrt(math.pi / checks.whole("n", n)) * complexity_factor(d, constant)
+    confidence = _confidence(n, checks.fraction("delta", delta))
+    terms = {"d": d, "c_prime": constant, "complexity": complexity, "confidence": confidence}
+    loss = "1-Lipschitz with range 1"
+    value = complexity + confidence
+    return Bound(name, "gap", value, "published", terms, delta, n, loss, (IID, *_LEMMA))
+
+
+def _confidence(n: float, delta: float) -> float:
+    return 3 * math.sqrt(math.log(2 / delta) / (2 * n))
+
+
+def _log(name: str, value: float) -> float:
+    return math.log(value) if checks.non_negative(name, value) else -math.inf

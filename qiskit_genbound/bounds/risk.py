@@ -1,0 +1,140 @@
+"""Proved bounds on the risk, from the loss counted on n rows. Proofs: docs/theorems.md.
+
+`total_loss` is the number of errors for the 0-1 loss (`zero_one=True`), and the sum of the rows'
+losses for any other loss in [0, 1].
+"""
+
+import math
+
+import numpy as np
+from scipy.special import gammaln
+
+from qiskit_genbound import checks
+from qiskit_genbound.bounds.result import IID, Bound
+from qiskit_genbound.bounds.tails import check_errors, kl_inverse, risk_tail
+from qiskit_genbound.checks import Array
+from qiskit_genbound.errors import GenboundError
+
+_FIXED_PRIOR = "the prior was fixed without the counted rows"
+
+
+def holdout(total_loss: float, n: int, delta: float = 0.05, *, zero_one: bool = True) -> Bound:
+    """R <= Bin(k, n, delta) for a predictor chosen without the n rows."""
+    nats = _checked_nats(total_loss, n, delta, zero_one)
+    value = risk_tail(total_loss, n, nats, zero_one)
+    unseen = "the predictor was fixed without the counted rows"
+    return _risk("hold-out", value, total_loss, n, delta, zero_one, unseen)
+
+
+def occam(
+    total_loss: float, n: int, nats: float, delta: float = 0.05, *, zero_one: bool = True
+) -> Bound:
+    """R <= Bin(k, n, delta pi) for a predictor of prior mass pi = exp(-nats), after any search."""
+    cost = checks.non_negative("nats", nats) + _checked_nats(total_loss, n, delta, zero_one)
+    value = risk_tail(total_loss, n, cost, zero_one)
+    return _risk("Occam", value, total_loss, n, delta, zero_one, _FIXED_PRIOR, nats=nats)
+
+
+def sparse_grid_nats(d: int, nonzero: Array | int, bits: int, bit_choices: int = 1) -> Array:
+    """-log pi of a grid point with that many nonzero angles, of `bits` bits each, out of d."""
+    subsets = gammaln(d + 1) - gammaln(nonzero + 1) - gammaln(d - nonzero + 1)
+    return math.log(bit_choices * (d + 1)) + subsets + nonzero * math.log(2**bits - 1)
+
+
+def codebook_nats(size: int) -> Array:
+    """-log pi(j) = log(j H_J) for the entries j = 1..J of a codebook."""
+    position = np.arange(1, size + 1)
+    return np.log(position * np.sum(1 / position))
+
+
+def shaped_kl(eigenvalues: Array, s0: float, beta: float, squared_distance: float) -> float:
+    """KL(N(mu, (I/s0^2 + beta F)^-1) || N(mu0, s0^2 I)), from the eigenvalues of F."""
+    shrink = 1 / (1 + beta * s0**2 * np.clip(eigenvalues, 0, None))
+    return float(np.sum(shrink - 1 - np.log(shrink)) + squared_distance / s0**2) / 2
+
+
+def one_draw_tail(
+    total_loss: Array | float, n: int, log_ratio: Array | float, delta: float, zero_one: bool
+) -> Array:
+    """The value of `pac_bayes_draw` over arrays, unchecked."""
+    moment = (total_loss + 1) * (total_loss + 2) if zero_one else 2 * math.sqrt(n)
+    nats = np.maximum(log_ratio + np.log(moment), 0) - math.log(delta)
+    return risk_tail(total_loss, n, nats, zero_one)
+
+
+def pac_bayes_draw(
+    total_loss: float, n: int, log_ratio: float, delta: float = 0.05, *, zero_one: bool = True
+) -> Bound:
+    """The risk of one draw from the posterior, where log dQ/dP is `log_ratio`."""
+    _checked_nats(total_loss, n, delta, zero_one)
+    value = one_draw_tail(total_loss, n, checks.finite("log_ratio", log_ratio), delta, zero_one)
+    assumption = f"{_FIXED_PRIOR}, and every draw from the posterior is charged for"
+    name = "PAC-Bayes, one fixed circuit"
+    return _risk(name, value, total_loss, n, delta, zero_one, assumption, log_ratio=log_ratio)
+
+
+def pac_bayes(
+    mean_loss: float,
+    n: int,
+    kl: float,
+    delta: float = 0.05,
+    *,
+    repeats: int | None = None,
+    sampling_delta: float = 0.005,
+) -> Bound:
+    """The risk of the predictor that draws fresh weights from the posterior for every row.
+
+    With `repeats`, `mean_loss` is a Monte Carlo mean over that many fresh draws for each row, and
+    `sampling_delta`, a part of `delta`, pays for its error.
+    """
+    _checked_nats(mean_loss * n, n, delta, zero_one=False)
+    empirical, rest = mean_loss, delta
+    if repeats is not None:
+        draws = checks.whole("repeats", repeats) * n
+        nats = -math.log(checks.fraction("sampling_delta", sampling_delta))
+        empirical = kl_inverse(mean_loss, nats / draws)
+        rest = checks.fraction("delta - sampling_delta", delta - sampling_delta)
+    cost = checks.non_negative("kl", kl) + math.log(2 * math.sqrt(n) / rest)
+    value = kl_inverse(empirical, cost / n)
+    return _risk(
+        "PAC-Bayes, randomised", value, mean_loss * n, n, delta, False, _FIXED_PRIOR, kl=kl
+    )
+
+
+def progressive(total_loss: float, n: int, bet: float, delta: float = 0.05) -> Bound:
+    """The mean risk of n predictors, each tested on one row before it could learn from it."""
+    nats = _checked_nats(total_loss, n, delta, zero_one=False)
+    if not 0 < bet < math.inf:
+        raise GenboundError(f"bet must be positive, not {bet!r}")
+    value = min(1.0, math.expm1(-(bet * total_loss + nats) / n) / math.expm1(-bet))
+    assumption = "the bet and each predictor were fixed before the rows that test them"
+    return _risk("progressive validation", value, total_loss, n, delta, False, assumption, bet=bet)
+
+
+def best_bet(rate: float, n: int, delta: float) -> float:
+    """The bet at which `progressive` equals the kl bound if the mean loss turns out to be `rate`."""
+    risk = min(kl_inverse(rate, -math.log(delta) / n), 1 - 1e-9)
+    return math.log(risk * (1 - rate) / (rate * (1 - risk)))
+
+
+def _checked_nats(total_loss: float, n: int, delta: float, zero_one: bool) -> float:
+    if zero_one:
+        check_errors(checks.whole("the error count", total_loss, 0), n)
+    else:
+        checks.fraction("the mean loss", total_loss / checks.whole("n", n), closed=True)
+    return -math.log(checks.fraction("delta", delta))
+
+
+def _risk(
+    name: str,
+    value: Array | float,
+    total_loss: float,
+    n: int,
+    delta: float,
+    zero_one: bool,
+    assumption: str,
+    **terms: float,
+) -> Bound:
+    terms = {"empirical": total_loss / n, **terms}
+    loss = "0-1" if zero_one else "any loss in [0, 1]"
+    return Bound(name, "risk", float(value), "proved", terms, delta, n, loss, (IID, assumption))
