@@ -1,0 +1,1 @@
+"""One deterministic transpilation for a backend, with its calibration."""

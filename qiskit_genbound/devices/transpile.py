@@ -1,0 +1,129 @@
+"""Transpiles a model for a backend, once and the same way every time."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from qiskit import QuantumCircuit, generate_preset_pass_manager, transpile
+from qiskit.circuit import ParameterExpression, Reset
+from qiskit.transpiler import Target, TranspilerError
+
+from qiskit_genbound import checks
+from qiskit_genbound.devices import calibration
+from qiskit_genbound.devices.compiled import Compiled, NativeGate, slot_form
+from qiskit_genbound.errors import GenboundError, one_line
+from qiskit_genbound.models import transfers
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.models.program import (
+    STANDARD_GATES,
+    Transfer,
+    X,
+    Y,
+    Z,
+    ideal_basis_change,
+    slot_parameter,
+    to_circuit,
+)
+
+
+def compile_for(model: Model, backend: Any, layout: Sequence[int] | None) -> Compiled:
+    """The model in the backend's gates, with one symbolic parameter for each slot.
+
+    Parameters only ever sit in single-qubit rotations, so no shifted angle can leave the range
+    that devices allow for `rzz`.
+    """
+    target = backend.target
+    _check_fits(model, backend, layout)
+    angles = [slot_parameter(slot) for slot in range(model.angles.n_slots)]
+    circuit = to_circuit(model.ideal.ops, model.ideal.wires, angles, _only_reset)
+    circuit.measure_all()  # so that the layout weighs readout errors too
+    settings = {"target": target, "initial_layout": layout and list(layout), "seed_transpiler": 0}
+    try:
+        # Level 2 chooses qubits by their errors, but its other stages may merge or drop slots.
+        passes, gentle = (generate_preset_pass_manager(level, **settings) for level in (2, 1))
+        passes.init, passes.optimization = gentle.init, gentle.optimization
+        native = passes.run(circuit)
+    except TranspilerError as error:
+        raise GenboundError(f"{backend.name} cannot run the model: {one_line(error)}") from None
+
+    placed, identity = native.layout, list(model.ideal.wires)
+    start = placed.initial_index_layout(filter_ancillas=True) if placed else identity
+    wires = placed.final_index_layout() if placed else identity
+    gates = _native_gates(native, target)
+    changes = [_basis_change(axis, target, wires[0]) for axis in (X, Y, Z)]
+    endings = [NativeGate("measure", [0], []), *(gate for change in changes for gate in change)]
+    used = gates + [gate._replace(qubits=[wire]) for wire in wires for gate in endings]
+    check_native(used, backend)
+
+    uses = dict.fromkeys((gate.name, tuple(gate.qubits)) for gate in used)
+    noise = calibration.gate_noise(backend, uses)
+    for name, qubits in uses:
+        noise.measurement(*qubits) if name == "measure" else noise.channel(name, qubits)
+    measuring = max(calibration.duration(target, "measure", (wire,)) for wire in wires)
+    return Compiled(
+        backend=backend.name,
+        calibrated_at=calibration.calibration_time(backend),
+        layout=list(start),
+        wires=list(wires),
+        gates=gates,
+        basis_changes=changes,
+        errors=noise.to_record(),
+        shot_seconds=calibration.rep_delay(backend) + measuring,
+    )
+
+
+def check_native(gates: Iterable[NativeGate], backend: Any) -> None:
+    """Refuse a gate or an angle that the backend does not take. Runtime's client checks neither."""
+    target = backend.target
+    for gate in gates:
+        if not target.instruction_supported(gate.name, tuple(gate.qubits)):
+            raise GenboundError(f"{backend.name} has no {gate.name} on qubits {list(gate.qubits)}")
+        if target.gate_has_angle_bounds(gate.name):
+            symbolic = any(isinstance(angle, Sequence) for angle in gate.angles)
+            if symbolic or not target.supported_angle_bound(gate.name, list(gate.angles)):
+                raise GenboundError(f"an angle of {gate.name} can leave {backend.name}'s range")
+
+
+def _check_fits(model: Model, backend: Any, layout: Sequence[int] | None) -> None:
+    width = backend.num_qubits
+    if model.n_qubits > width:
+        raise GenboundError(f"the model has {model.n_qubits} qubits and {backend.name} has {width}")
+    if layout is not None:
+        qubits = {checks.whole("a qubit of the layout", qubit, 0) for qubit in layout}
+        if not len(qubits) == len(layout) == model.n_qubits or max(qubits) >= width:
+            raise GenboundError(
+                f"layout must list {model.n_qubits} different qubits below {width}, not {layout}"
+            )
+
+
+def _only_reset(transfer: Transfer) -> Reset:
+    if transfer is not transfers.reset():
+        raise GenboundError(
+            "a device cannot run the noise channels inside the circuit; remove them"
+        )
+    return Reset()
+
+
+def _basis_change(axis: int, target: Target, wire: int) -> list[NativeGate]:
+    names = [name for name in target.operation_names if name in STANDARD_GATES]
+    circuit = to_circuit(ideal_basis_change(0, axis), [0], [], _only_reset)
+    native = transpile(circuit, basis_gates=sorted(names), optimization_level=1, seed_transpiler=0)
+    return _native_gates(native, target, wire)
+
+
+def _native_gates(circuit: QuantumCircuit, target: Target, shift: int = 0) -> list[NativeGate]:
+    gates = []
+    for item in circuit.data:
+        if item.name in ("measure", "barrier"):
+            continue
+        if item.name not in STANDARD_GATES:
+            raise GenboundError(
+                f"the backend's gate {item.name} is not one of Qiskit's standard gates"
+            )
+        qubits = [circuit.find_bit(qubit).index for qubit in item.qubits]
+        angles = [
+            slot_form(a) if isinstance(a, ParameterExpression) and a.parameters else float(a)
+            for a in item.params
+        ]
+        seconds = calibration.duration(target, item.name, tuple(q + shift for q in qubits))
+        gates.append(NativeGate(item.name, qubits, angles, seconds))
+    return gates

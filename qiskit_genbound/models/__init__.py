@@ -1,0 +1,1 @@
+"""Circuits as models: lowering to rotations, angles, observables and noise placement."""

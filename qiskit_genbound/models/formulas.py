@@ -1,0 +1,82 @@
+"""Angles that are not affine in the parameters, evaluated for whole batches at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+from qiskit.circuit import Parameter, ParameterExpression
+
+from qiskit_genbound.checks import Array
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A function of numbered arguments, and its partial derivatives."""
+
+    value: Callable[..., Any]
+    partials: tuple[Callable[..., Any], ...]
+    symbols: tuple[Any, ...]
+    symbolic_partials: tuple[Any, ...]
+
+    def steepest(self, argument: int, ranges: list[tuple[float, float] | None]) -> float:
+        """A proved bound on |partial derivative| over the ranges; None is the whole real line."""
+        import sympy
+        from mpmath import iv
+
+        functions = {"sin": iv.sin, "cos": iv.cos, "tan": iv.tan, "exp": iv.exp, "log": iv.log}
+        functions |= {"sqrt": iv.sqrt, "Abs": abs, "sign": lambda _: iv.mpf([-1, 1])}
+        partial = sympy.lambdify(
+            self.symbols, self.symbolic_partials[argument], [functions, "math"]
+        )
+        try:
+            boxes = [iv.mpf(list(ends or (-np.inf, np.inf))) for ends in ranges]
+            return float(abs(iv.mpf(partial(*boxes))).b)
+        except (TypeError, ValueError, ArithmeticError, NameError):
+            # No interval version of some function, or a pole in the range: no finite proof.
+            return np.inf
+
+    def __call__(self, arguments: list[Array], partial: int | None = None) -> Array:
+        with np.errstate(all="ignore"):
+            return (self.value if partial is None else self.partials[partial])(*arguments)
+
+
+def formula_of(expression: ParameterExpression, arguments: list[Parameter]) -> Formula:
+    """`expression` as a function of `arguments`. Expressions of one shape share one `Formula`."""
+    # Our own names go in first, so no text of the user's reaches sympy's code generator.
+    renamed = expression.subs({old: _placeholder(k) for k, old in enumerate(arguments)})
+    return _compile(_Shape(str(renamed), len(arguments), renamed))
+
+
+@dataclass(frozen=True, eq=False)
+class _Shape:
+    text: str
+    arity: int
+    expression: ParameterExpression
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Shape) and (self.text, self.arity) == (other.text, other.arity)
+
+
+@cache
+def _placeholder(index: int) -> Parameter:
+    return Parameter(f"genbound_argument_{index}")
+
+
+@lru_cache(maxsize=1024)
+def _compile(shape: _Shape) -> Formula:
+    import sympy  # slow to import, and most circuits are affine
+
+    names = [_placeholder(k).name for k in range(shape.arity)]
+    symbols = tuple(sympy.Symbol(name, real=True) for name in names)
+    body = sympy.sympify(shape.expression.sympify())
+    body = body.subs(dict(zip(map(sympy.Symbol, names), symbols)))
+    # Printed at the default 15 digits, pi would lose its last bits.
+    body = body.xreplace({number: sympy.Float(number, 18) for number in body.atoms(sympy.Float)})
+    partials = tuple(body.diff(symbol) for symbol in symbols)
+    value, *slopes = (sympy.lambdify(symbols, part, np) for part in (body, *partials))
+    return Formula(value, tuple(slopes), symbols, partials)

@@ -1,0 +1,83 @@
+"""Refuses OpenQASM that Qiskit's importer would choke on, before it builds anything."""
+
+import operator
+from typing import Any
+
+from openqasm3 import ast
+
+from qiskit_genbound import limits
+from qiskit_genbound.errors import GenboundError
+
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_CONTROL_FLOW = (ast.ForInLoop, ast.WhileLoop, ast.BranchingStatement, ast.SwitchStatement, ast.Box)
+_MOST_CONTROLS = 16
+
+
+def screen(program: ast.Program) -> None:
+    """Check declarations, and the size that nested gate definitions expand to."""
+    if (program.version or "3").startswith("2"):
+        raise GenboundError("OpenQASM 2 has no free parameters; export with qiskit.qasm3.dump")
+    sizes: dict[str, tuple[int, int]] = {}
+    qubits = gates = 0
+    for statement in program.statements:
+        if isinstance(statement, ast.Include) and statement.filename != "stdgates.inc":
+            raise GenboundError(f"only stdgates.inc can be included; paste in {statement.filename}")
+        if isinstance(statement, _CONTROL_FLOW):
+            raise GenboundError("control flow has no meaning in a model; write the gates out")
+        if isinstance(statement, ast.IODeclaration):
+            _check_input(statement)
+        elif isinstance(statement, ast.QubitDeclaration):
+            qubits += _size(statement.size)
+            limits.check_count(qubits, limits.QUBITS, "qubits", "use a narrower circuit")
+        elif isinstance(statement, ast.ClassicalDeclaration):
+            bits = _size(getattr(statement.type, "size", None))
+            limits.check_count(bits, limits.QUBITS, "bits in a register", "declare fewer")
+        elif isinstance(statement, ast.QuantumGateDefinition):
+            parts = [_expanded(inner, sizes) for inner in statement.body]
+            depth = 1 + max((depth for _, depth in parts), default=0)
+            limits.check_count(depth, limits.GATE_NESTING, "levels of nested gates", "flatten them")
+            sizes[statement.name.name] = (1 + sum(count for count, _ in parts), depth)
+            _check_gates(sizes[statement.name.name][0])
+        else:
+            gates += _expanded(statement, sizes)[0]
+            _check_gates(gates)
+
+
+def _check_gates(count: int) -> None:
+    limits.check_count(count, limits.GATES, "gates once expanded", "shorten the circuit")
+
+
+def _check_input(statement: ast.IODeclaration) -> None:
+    name = statement.identifier.name
+    if isinstance(statement.type, ast.ArrayType):
+        raise GenboundError(f"input arrays are not supported; declare `input float {name}0;` etc.")
+    if not isinstance(statement.type, ast.FloatType | ast.AngleType):
+        raise GenboundError(f"input {name} must be declared as float or angle")
+
+
+def _expanded(statement: Any, sizes: dict[str, tuple[int, int]]) -> tuple[int, int]:
+    if not isinstance(statement, ast.QuantumGate):
+        return 1, 0
+    count, depth = sizes.get(statement.name.name, (1, 0))
+    for modifier in statement.modifiers:
+        if modifier.modifier.name == "pow":
+            count *= max(1, abs(_size(modifier.argument)))
+        elif modifier.modifier.name != "inv":
+            controls = _size(modifier.argument)
+            limits.check_count(controls, _MOST_CONTROLS, "controls on a gate", "decompose it")
+            count *= 8 * controls
+    return count, depth
+
+
+def _size(expression: Any) -> int:
+    return 1 if expression is None else int(_constant(expression))
+
+
+def _constant(expression: Any) -> float:
+    if isinstance(expression, ast.IntegerLiteral | ast.FloatLiteral):
+        return expression.value
+    if isinstance(expression, ast.UnaryExpression):
+        return -_constant(expression.expression)
+    if isinstance(expression, ast.BinaryExpression) and expression.op.name in _ARITHMETIC:
+        return _ARITHMETIC[expression.op.name](_constant(expression.lhs), _constant(expression.rhs))
+    raise GenboundError("register sizes and gate modifiers must be plain numbers")

@@ -1,0 +1,41 @@
+"""Chooses Aer's simulation method for a circuit, or refuses one that none can hold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qiskit_genbound import limits
+from qiskit_genbound.errors import LimitError
+from qiskit_genbound.models.program import Op, is_unitary
+
+# Aer seeds shot j of a PUB's row i with seed + 2113 i + j, so where noise is sampled shot by shot,
+# neighbouring rows share random numbers beyond 2,113 shots.
+TRAJECTORY_SHOTS = 2048
+_SMALL_STATEVECTOR = 14
+_MOST_CROSSINGS = 8
+
+
+def aer_method(ops: Sequence[Op], wires: Sequence[int]) -> str:
+    """The method for `ops` on a circuit whose qubits are `wires`, in that order."""
+    unitary = is_unitary(ops)
+    if len(wires) <= (_SMALL_STATEVECTOR if unitary else limits.MIXED_QUBITS):
+        return "statevector" if unitary else "density_matrix"
+    position = {wire: index for index, wire in enumerate(wires)}
+    crossings = np.zeros(len(wires))
+    for op in ops:
+        if is_unitary([op]):
+            places = [position[wire] for wire in op.qubits]
+            crossings[min(places) : max(places)] += 1
+    if crossings.max() <= _MOST_CROSSINGS:
+        return "matrix_product_state"
+    if len(wires) <= limits.PURE_QUBITS:
+        return "statevector"
+    raise LimitError(
+        f"the observable depends on {len(wires)} entangled qubits, past Aer's limit of "
+        f"{limits.PURE_QUBITS}; use a local observable, fewer layers, or Runtime on a device"
+    )
+
+
+def samples_trajectories(ops: Sequence[Op], method: str) -> bool:
+    """Whether Aer would draw this circuit's noise shot by shot."""
+    return method != "density_matrix" and not is_unitary(ops)

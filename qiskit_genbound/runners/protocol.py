@@ -1,0 +1,96 @@
+"""What gradients, the QFIM, training and certificates ask of a runner."""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from qiskit_genbound import checks
+from qiskit_genbound.checks import Array
+from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.models.noise import Noise
+from qiskit_genbound.runners.basis import Basis
+
+PRIMITIVES = ("sampler", "estimator")
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Run the model at each row of slot `angles`, in each basis, with `shots` shots each."""
+
+    angles: Array
+    bases: tuple[Basis, ...]
+    shots: int | None
+
+    @property
+    def circuits(self) -> int:
+        """The number of circuits that this takes."""
+        return len(self.angles) * len(self.bases)
+
+    @property
+    def total_shots(self) -> int:
+        """The number of shots that this takes."""
+        return self.circuits * (self.shots or 0)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The mean of each output of a basis and its variance over shots, shaped (rows, outputs)."""
+
+    mean: Array
+    variance: Array
+
+
+class Runner(ABC):
+    """Somewhere to run circuits.
+
+    Attributes:
+        noise: The noise that acts, or for a device the model of it.
+        shots: Shots for each circuit, or None for exact values.
+        seed: The root of this runner's randomness, drawn afresh if none was given.
+        independent_rows: Whether the rows of a request are measured independently.
+    """
+
+    independent_rows = True
+
+    def __init__(self, noise: Noise, shots: int | None, seed: int | None) -> None:
+        self.noise = noise
+        self.shots = None if shots is None else checks.whole("shots", shots)
+        self.seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0)
+
+    @abstractmethod
+    def measure(self, model: Model, requests: Sequence[Request]) -> list[list[Reading]]:
+        """For each request, a reading for each of its bases. Every call draws fresh shots."""
+
+    def foresee(self, model: Model, calls: Sequence[Sequence[Request]]) -> None:  # noqa: B027
+        """Hear of a series of calls before the first, to refuse it whole if it costs too much."""
+
+    def recall(self, key: Callable[[], str], make: Callable[[], Any]) -> Any:
+        """`make()`, a JSON value. A runner that resumes returns the one it stored under `key()`."""
+        return make()
+
+    def together(self, stages: Sequence[Callable[[], Any]]) -> list[Any]:
+        """The results of independent stages. A device prices them all before it sends any."""
+        return [stage() for stage in stages]
+
+    def speaks_for(self) -> str:
+        """The assumption that a certificate counted here makes about noise."""
+        return "the predictor runs under the simulated noise; it says nothing of a real device"
+
+    def describe(self) -> str:
+        """Where the circuits run, in words."""
+        shots = "exact values" if self.shots is None else f"{self.shots:,} shots a circuit"
+        return f"{type(self).__name__}, {shots}"
+
+    def __repr__(self) -> str:
+        return f"<{self.describe()}>"
+
+
+def check_call(model: Any, runner: Any) -> None:
+    """Refuse arguments that are not a model and a runner."""
+    if not isinstance(model, Model):
+        raise GenboundError(f"model must be a Model(circuit, inputs, weights), not {type(model)}")
+    if not isinstance(runner, Runner):
+        raise GenboundError(f"runner must be Simulator(), Aer() or Runtime(...), not {runner!r}")

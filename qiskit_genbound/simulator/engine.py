@@ -1,0 +1,189 @@
+"""Picks the cheaper plan for some observables, and runs it over batches and threads."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qiskit_genbound import limits
+from qiskit_genbound.checks import Array
+from qiskit_genbound.errors import LimitError
+from qiskit_genbound.models.angles import AngleMap
+from qiskit_genbound.models.light_cone import light_cone
+from qiskit_genbound.models.paulis import PauliSum, support
+from qiskit_genbound.models.program import Op, is_unitary, wires_of
+from qiskit_genbound.simulator.pauli_kernel import run_paulis
+from qiskit_genbound.simulator.pauli_plan import MOST_PAIRS, PauliPlan, plan_paulis
+from qiskit_genbound.simulator.pauli_set import PLACES, TooWideError
+from qiskit_genbound.simulator.pure_kernel import run_pure
+from qiskit_genbound.simulator.pure_plan import PurePlan, plan_pure
+from qiskit_genbound.simulator.turns import Turns
+from qiskit_genbound.threads import thread_count
+
+WIDE, NARROW = (0,) * 8, (0,)
+_ROWS_A_TABLE = 16_384
+_NO_SHARED = np.empty((1, 0))
+# In pair updates. Below the first, threads cost more to start than they save; below the second, a
+# mostly empty tile costs less than compiling the one-row kernel.
+_THREADED_WORK = 4_000_000
+_NARROW_WORK = 20_000
+_TRIAL_PAIRS = 500_000
+
+
+class Engine:
+    """A plan that is ready to run. Its outputs are the means of the observables it was made for."""
+
+    def __init__(self, plan: PauliPlan | PurePlan) -> None:
+        self.plan = plan
+        self.n_outputs = len(plan.tables.output_starts) - 1
+        self._turns: dict[Any, Turns] = {}
+        self._kernel: Any
+        if isinstance(plan, PauliPlan):
+            self._kernel, self._cells = run_paulis, len(plan.tables.start)
+            self.work = len(plan.tables.left) + self._cells + 8 * len(plan.steps.slot)
+        else:
+            self._kernel, self._cells = run_pure, 2 * plan.tables.size
+            passes = plan.tables.blocks[:, 4].sum() + plan.tables.size * len(plan.tables.terms)
+            self.work = 2 * int(passes) + 8 * len(plan.steps.slot)
+
+    @property
+    def slots(self) -> Array:
+        """The slots that the plan reads."""
+        return np.unique(self.plan.steps.slot[self.plan.steps.slot >= 0])
+
+    def starting_from(self, coefficients: Array) -> "Engine":
+        """The same engine on another initial operator. See `PauliPlan.starting_from`."""
+        assert isinstance(self.plan, PauliPlan)
+        twin = Engine(self.plan.starting_from(coefficients))
+        twin._turns = self._turns
+        return twin
+
+    def at_angles(self, angles: Array) -> Array:
+        """The outputs at each row of slot angles, shaped (rows, outputs)."""
+        slots = angles.shape[1]
+        if slots not in self._turns:
+            identity = sparse.eye_array(slots, format="csr")
+            self._turns[slots] = self.plan.steps.reading(np.zeros(slots), identity)
+        values, nothing = self._allocate(1, len(angles), 0)
+        table = np.ascontiguousarray(angles)
+        self._run(self._turns[slots], table, _NO_SHARED, values, slots, nothing)
+        return values[0]
+
+    def evaluate(
+        self, angles: AngleMap, weights: Array, X: Array, derivatives: bool = False
+    ) -> tuple[Array, Array]:
+        """The outputs (rows, outputs) and their Jacobian (rows, outputs, weights), or an empty one.
+
+        `weights` is one vector, or one for each row.
+        """
+        turns, per_row = self._turns_for(angles), weights.ndim == 2
+        values, jacobian = self._allocate(1, len(X), angles.n_weights * derivatives)
+        chained = derivatives and not angles.is_affine_in_weights
+        shared = _NO_SHARED if per_row else weights[None]
+        step = _ROWS_A_TABLE if per_row or angles.first_weight > angles.n_inputs else len(X)
+        for start in range(0, len(X), step):
+            rows = slice(start, start + step)
+            part = (weights[rows] if per_row else weights, X[rows])
+            found = jacobian[:, rows]
+            if chained:
+                trained = angles.matrix.shape[1] - angles.first_trained
+                found = np.empty((1, len(part[1]), self.n_outputs * trained))
+            self._run(
+                turns, angles.table(*part), shared, values[:, rows], angles.first_trained, found
+            )
+            if chained:
+                by_variable = found.reshape(len(part[1]), self.n_outputs, -1)
+                jacobian[0, rows] = angles.chain(by_variable, *part).reshape(len(part[1]), -1)
+        return values[0], jacobian.reshape(len(X), self.n_outputs, -1)
+
+    def for_each(self, angles: AngleMap, weight_sets: Array, X: Array) -> Array:
+        """The outputs of every weight vector on every row, shaped (sets, rows, outputs)."""
+        if not angles.is_affine_in_weights:
+            return np.array([self.evaluate(angles, weights, X)[0] for weights in weight_sets])
+        values, nothing = self._allocate(len(weight_sets), len(X), 0)
+        table, shared = angles.table(weight_sets[0], X), np.ascontiguousarray(weight_sets)
+        self._run(self._turns_for(angles), table, shared, values, angles.first_trained, nothing)
+        return values
+
+    def _turns_for(self, angles: AngleMap) -> Turns:
+        if angles not in self._turns:
+            self._turns[angles] = self.plan.steps.reading(angles.offset, angles.matrix)
+        return self._turns[angles]
+
+    def _allocate(self, sets: int, rows: int, columns: int) -> tuple[Array, Array]:
+        numbers = sets * rows * self.n_outputs
+        limits.check_array(numbers * max(1, columns), "the result", "pass fewer rows at a time")
+        shape = (sets, rows, self.n_outputs)
+        return np.empty(shape), np.empty((sets, rows, self.n_outputs * columns))
+
+    def _run(
+        self, turns: Turns, table: Array, shared: Array, values: Array, first: int, jacobian: Array
+    ) -> None:
+        rows = len(table)
+        lane_bytes = 16 * self._cells
+        sparse_tile = rows <= 2 and self.work > _NARROW_WORK
+        lanes = NARROW if sparse_tile or lane_bytes * len(WIDE) > limits.ARRAY_BYTES // 2 else WIDE
+        passes = len(shared) * (3 * self.n_outputs if jacobian.size else 1)
+        tiles, threads = -(-rows // len(lanes)), 1
+        if self.work * passes * rows > _THREADED_WORK:
+            fitting = limits.ARRAY_BYTES // (lane_bytes * len(lanes))
+            threads = max(1, min(thread_count(), tiles, fitting))
+
+        def run(part: int) -> None:
+            start, stop = (tiles * k // threads * len(lanes) for k in (part, part + 1))
+            span = (start, min(stop, rows))
+            self._kernel(
+                self.plan.tables, turns, table, shared, span, values, first, jacobian, lanes
+            )
+
+        if threads == 1:
+            return run(0)
+        with ThreadPoolExecutor(threads - 1) as pool:
+            others = pool.map(run, range(1, threads))
+            run(0)
+            list(others)
+
+
+def engine_for(
+    ops: Sequence[Op], observables: Sequence[PauliSum], most_pairs: int = MOST_PAIRS
+) -> Engine:
+    """The engine for the means of `observables`, which name wires, after `ops`."""
+    cone = [ops[index] for index in light_cone(ops, observables)]
+    wires = list(dict.fromkeys([*wires_of(cone), *support(observables)]))
+    pure = None
+    if is_unitary(cone) and len(wires) <= limits.PURE_QUBITS:
+        pure = Engine(plan_pure(cone, wires, observables))
+        most_pairs = min(2 * pure.work, _TRIAL_PAIRS)
+    try:
+        mixed = pauli_engine(cone, observables, most_pairs)
+    except TooWideError:
+        if pure is None:
+            raise too_wide(len(wires), is_unitary(cone)) from None
+        return pure
+    return pure if pure is not None and pure.work < mixed.work else mixed
+
+
+def pauli_engine(ops: Sequence[Op], observables: Sequence[PauliSum], most_pairs: int) -> Engine:
+    """The engine on Pauli coefficients. Raises `TooWideError` past `most_pairs`."""
+    wires = support(observables)
+    if len(wires) > PLACES:
+        raise TooWideError
+    shift = {wire: 2 * k for k, wire in enumerate(wires)}
+    codes = [sum(axis << shift[wire] for wire, axis in s) for terms in observables for s in terms]
+    distinct, columns = np.unique(np.array(codes, np.int64), return_inverse=True)
+    values = [value for terms in observables for value in terms.values()]
+    starts = np.cumsum([0, *map(len, observables)])
+    outputs = sparse.csr_array((values, columns, starts), (len(observables), len(distinct)))
+    return Engine(plan_paulis(ops, wires, distinct, outputs, most_pairs))
+
+
+def too_wide(qubits: int, unitary: bool) -> LimitError:
+    """The refusal of a circuit that the exact engine cannot hold."""
+    limit = f"{limits.PURE_QUBITS} noiseless" if unitary else f"{limits.MIXED_QUBITS} noisy"
+    return LimitError(
+        f"exact simulation of {qubits} entangled qubits at this depth is past the limit of "
+        f"{limit} qubits and {limits.ARRAY_BYTES / 2**30:g} GiB; use a local observable, fewer "
+        "layers, or shots on Aer or Runtime"
+    )

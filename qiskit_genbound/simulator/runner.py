@@ -1,0 +1,127 @@
+"""The built-in runner."""
+
+from collections.abc import Sequence
+from typing import Any, TypeGuard
+
+import numpy as np
+
+from qiskit_genbound.checks import Array
+from qiskit_genbound.devices.device import Device
+from qiskit_genbound.models.light_cone import light_cone
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.models.noise import as_noise
+from qiskit_genbound.models.paulis import as_measured
+from qiskit_genbound.models.program import Program, Rotation
+from qiskit_genbound.runners.basis import Basis
+from qiskit_genbound.runners.protocol import Reading, Request, Runner
+from qiskit_genbound.simulator.engine import Engine, engine_for, pauli_engine
+from qiskit_genbound.simulator.pauli_set import TooWideError
+from qiskit_genbound.simulator.sampling import Outcomes
+
+_LIVENESS_PAIRS = 2_000_000
+_MEANS_AT_ONCE = 2**22
+
+
+class Simulator(Runner):
+    """The exact engine. With `shots`, it draws them from the exact probabilities.
+
+    Args:
+        noise: None, `Depolarizing` or an Aer `NoiseModel`. Channels in the circuit always count.
+        shots: Shots for each circuit, or None for exact values.
+        seed: Makes the sequence of calls repeatable. Each call still draws fresh shots.
+    """
+
+    def __init__(
+        self, noise: Any = None, shots: int | None = None, seed: int | None = None
+    ) -> None:
+        super().__init__(as_noise(noise), shots, seed)
+        self._random = np.random.default_rng([self.seed, 0])
+
+    @classmethod
+    def from_backend(
+        cls,
+        backend: Any,
+        layout: Sequence[int] | None = None,
+        shots: int | None = None,
+        seed: int | None = None,
+    ) -> "Simulator":
+        """Simulate the circuit that `Runtime` would run, with its gate and readout errors."""
+        return cls(Device.from_backend(backend, layout), shots, seed)
+
+    def engine(self, model: Model) -> Engine:
+        """The engine for the model's outputs, as a measurement would record them."""
+        program, key = self.noise.program(model), ("outputs", model.outputs_key)
+        if key not in program.cache:
+            observables = [as_measured(program, terms) for terms in model.outputs]
+            program.cache[key] = engine_for(program.ops, observables)
+        return program.cache[key]
+
+    def values(self, model: Model, weights: Array, X: Array) -> Array:
+        """Exact outputs, shaped (rows, outputs). `weights` is one vector, or one for each row."""
+        return self.engine(model).evaluate(model.angles, weights, X)[0]
+
+    def jacobian(self, model: Model, weights: Array, X: Array) -> tuple[Array, Array]:
+        """`values`, and their derivatives in the weights, shaped (rows, outputs, weights)."""
+        return self.engine(model).evaluate(model.angles, weights, X, derivatives=True)
+
+    def measure(self, model: Model, requests: Sequence[Request]) -> list[list[Reading]]:
+        program = self.noise.program(model)
+        return [self._answer(program, request) for request in requests]
+
+    def _answer(self, program: Program, request: Request) -> list[Reading]:
+        if not request.bases:
+            return []
+        engine, layouts = _sampler(program, request.bases)
+        parts: list[list[Reading]] = [[] for _ in layouts]
+        step = max(1, _MEANS_AT_ONCE // engine.n_outputs)
+        for start in range(0, len(request.angles), step):
+            means = engine.at_angles(request.angles[start : start + step])
+            for readings, (outcomes, columns) in zip(parts, layouts):
+                readings.append(outcomes.read(means[:, columns], request.shots, self._random))
+        return [
+            Reading(np.concatenate([r.mean for r in rs]), np.concatenate([r.variance for r in rs]))
+            for rs in parts
+        ]
+
+
+def exact_twin(runner: Runner) -> Simulator:
+    """The exact simulation of a runner: the same noise, and for a device the same qubits."""
+    return Simulator(runner.noise, seed=runner.seed)
+
+
+def is_exact(runner: Runner) -> TypeGuard[Simulator]:
+    """Whether the runner gives exact values, and so offers the engine's faster routes."""
+    return isinstance(runner, Simulator) and runner.shots is None
+
+
+def live_slots(model: Model, program: Program) -> Array:
+    """The trained slots that the program's structure cannot rule out of the model's outputs."""
+    key = ("live", model.outputs_key)
+    if key not in program.cache:
+        observables = [as_measured(program, terms) for terms in model.outputs]
+        cone = [program.ops[index] for index in light_cone(program.ops, observables)]
+        try:
+            slots = pauli_engine(cone, observables, _LIVENESS_PAIRS).slots
+        except TooWideError:
+            slots = np.array([op.slot for op in cone if isinstance(op, Rotation)], int)
+        program.cache[key] = np.intersect1d(slots, model.angles.trained_slots)
+    return program.cache[key]
+
+
+def live_weights(model: Model, program: Program) -> Array:
+    """The weights that `live_slots` read."""
+    return model.angles.weights_in(live_slots(model, program))
+
+
+def _sampler(program: Program, bases: tuple[Basis, ...]) -> tuple[Engine, list[Any]]:
+    """One engine for all the bases, and for each its outcomes and their columns in the output."""
+    kept = program.cache.setdefault("samplers", {})
+    if bases not in kept:
+        if len(kept) >= 8:
+            kept.pop(next(iter(kept)))
+        reduced = [Outcomes.of(basis) for basis in bases]
+        strings = dict.fromkeys(string for outcomes in reduced for string in outcomes.strings)
+        column = {string: k for k, string in enumerate(strings)}
+        engine = engine_for(program.ops, [as_measured(program, {s: 1.0}) for s in strings])
+        kept[bases] = engine, [(o, np.array([column[s] for s in o.strings])) for o in reduced]
+    return kept[bases]

@@ -1,0 +1,90 @@
+"""Whole states and their derivatives, for the QFIM and the trace norm."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+
+from qiskit_genbound import limits
+from qiskit_genbound.checks import Array
+from qiskit_genbound.models.program import Op, Program, wires_of
+from qiskit_genbound.runners.basis import walsh
+from qiskit_genbound.simulator.engine import NARROW, WIDE, Engine, too_wide
+from qiskit_genbound.simulator.pauli_plan import plan_paulis
+from qiskit_genbound.simulator.pauli_set import TooWideError
+from qiskit_genbound.simulator.pure_kernel import pure_tangents
+from qiskit_genbound.simulator.pure_plan import plan_pure
+
+
+def state_engine(ops: Sequence[Op], wires: Sequence[int]) -> Engine:
+    """The engine whose outputs are all 4^n Pauli coefficients of the state on `wires`."""
+    size = 4 ** len(wires)
+    try:
+        return Engine(
+            plan_paulis(ops, wires, np.arange(size), sparse.eye_array(size, format="csr"))
+        )
+    except TooWideError:
+        raise too_wide(len(wires_of(ops)), unitary=False) from None
+
+
+def final_state_engine(program: Program) -> Engine:
+    """`state_engine` for the model's qubits at the end of a program."""
+    if "state" not in program.cache:
+        program.cache["state"] = state_engine(program.ops, program.wires)
+    return program.cache["state"]
+
+
+def state_tangents(program: Program, angles: Array, slots: Array) -> tuple[Array, Array]:
+    """Twice the derivative of a noiseless state in each of `slots`, followed by the state itself.
+
+    Shaped (rows, slots + 1, amplitudes), in a basis that the angles do not move. Also returns the
+    slots in the order used.
+    """
+    if "pure" not in program.cache:
+        program.cache["pure"] = plan_pure(program.ops, wires_of(program.ops), [])
+    tables, steps = program.cache["pure"].tables, program.cache["pure"].steps
+    turns = np.flatnonzero(np.isin(steps.slot, slots))
+    halves = steps.constant + steps.scale * np.column_stack([angles, angles[:, :1]])[:, steps.slot]
+    states = np.empty((len(angles), len(turns) + 1, 2 * tables.size))
+    lanes = WIDE if 32 * tables.size * len(WIDE) <= limits.ARRAY_BYTES // 2 else NARROW
+    pure_tangents(tables, np.ascontiguousarray(halves), np.append(turns, -1), states, lanes)
+    states[:, np.flatnonzero(steps.scale[turns] < 0)] *= -1
+    return states.view(complex), steps.slot[turns]
+
+
+def to_matrices(coefficients: Array) -> Array:
+    """sum_P c_P P / 2^n along the last axis, which is indexed by Pauli code."""
+    size = coefficients.shape[-1]
+    dimension = round(size**0.5)
+    if size <= 64:
+        parts = coefficients.reshape(-1, size) @ _small_basis(size)
+        return parts.view(complex).reshape(*coefficients.shape[:-1], dimension, dimension)
+    return _by_walsh(coefficients, dimension)
+
+
+@cache
+def _small_basis(size: int) -> Array:
+    matrices = _by_walsh(np.eye(size), round(size**0.5))
+    return np.ascontiguousarray(matrices).reshape(size, size).view(float)
+
+
+def _by_walsh(coefficients: Array, dimension: int) -> Array:
+    codes, real_signs, imaginary_signs, places = _layout(dimension)
+    by_flip = coefficients[..., codes]
+    matrices = np.empty((*coefficients.shape[:-1], dimension, dimension), complex)
+    for part, signs in ((matrices.real, real_signs), (matrices.imag, imaginary_signs)):
+        part[...] = walsh(by_flip * signs).reshape(coefficients.shape)[..., places]
+    return matrices
+
+
+@cache
+def _layout(dimension: int) -> tuple[Array, ...]:
+    """The string i^|x & z| X^x Z^z has entry [j ^ x, j] = i^|x & z| (-1)^(z . j)."""
+    flip, phase = np.indices((dimension, dimension))
+    codes = np.zeros_like(flip)
+    for k in range(dimension.bit_length() - 1):
+        x, z = flip >> k & 1, phase >> k & 1
+        codes |= (x ^ 3 * z) << 2 * k
+    factor = np.array([1, 1j, -1, -1j])[np.bitwise_count(flip & phase) % 4] / dimension
+    return codes, factor.real.copy(), factor.imag.copy(), (flip ^ phase) * dimension + phase
