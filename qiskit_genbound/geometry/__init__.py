@@ -1,0 +1,1 @@
+"""Values, gradients, Fisher matrices, effective dimensions and Lipschitz constants."""

@@ -1,0 +1,71 @@
+"""The classical Fisher matrix of what a measurement records (Eq 17 to 21 of the QFIM paper)."""
+
+from typing import Any
+
+import numpy as np
+
+from qiskit_genbound import checks, limits
+from qiskit_genbound.checks import Array
+from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.geometry import metrics
+from qiskit_genbound.geometry.fisher import Fisher, checked_call, gram
+from qiskit_genbound.geometry.shot_fisher import Design, measure_fisher
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.models.paulis import PauliString, projectors
+from qiskit_genbound.models.program import Z
+from qiskit_genbound.runners.basis import Basis, group_terms
+from qiskit_genbound.runners.protocol import Runner
+from qiskit_genbound.simulator.runner import is_exact, live_slots
+
+_MOST_BITS = 10
+_NUMBERS_AT_ONCE = 2**20
+
+
+def classical_fim(
+    model: Model, weights: Any, X: Any, runner: Runner, outcomes: str = "observable"
+) -> Fisher:
+    """The Fisher matrix of the noisy outcome distribution, averaged over the rows of X.
+
+    Args:
+        outcomes: "observable" for the values that the observables take in one shot (the label
+            distribution), or "bits" for the bit strings of all qubits.
+    """
+    weights, X = checked_call(model, weights, X, runner)
+    axes, labels = _outcomes(model, outcomes)
+    key = ("outcomes", outcomes, model.outputs_key)
+    if key not in model.ideal.cache:
+        observed = model.with_outputs(projectors(axes, labels))
+        model.ideal.cache[key] = observed, (Basis.with_all_parities(axes),)
+    observed, bases = model.ideal.cache[key]
+    if is_exact(runner):
+        step = max(1, _NUMBERS_AT_ONCE // (len(observed.outputs) * model.n_weights))
+        parts = (
+            runner.jacobian(observed, weights, X[k : k + step]) for k in range(0, len(X), step)
+        )
+        total = np.zeros((model.n_weights,) * 2)
+        for chances, slopes in parts:
+            total += gram(metrics.classical(chances, slopes.swapaxes(1, 2), None))
+        return Fisher.exact(total / len(X), "classical", len(X))
+
+    merge = np.eye(labels.max() + 1)[labels]
+    slots = live_slots(observed, runner.noise.program(model))
+    design = Design("classical", bases, lambda f: f[..., 0, :] @ merge, metrics.classical, slots)
+    return measure_fisher(model, weights, X, runner, runner.shots or 0, design)
+
+
+def _outcomes(model: Model, outcomes: str) -> tuple[PauliString, Array]:
+    """The basis to measure in, and the outcome that each of its bit strings stands for."""
+    way_out = "use an observable on fewer qubits"
+    if checks.one_of("outcomes", outcomes, ("observable", "bits")) == "bits":
+        limits.check_count(model.n_qubits, _MOST_BITS, "measured qubits", way_out)
+        return tuple((q, Z) for q in range(model.n_qubits)), np.arange(2**model.n_qubits)
+    bases = group_terms(model.outputs)
+    if len(bases) != 1:
+        raise GenboundError(
+            f"the observable takes {len(bases)} measurement bases, so it has no one outcome "
+            'distribution; use outcomes="bits"'
+        )
+    width = len(bases[0].axes)
+    limits.check_count(width, _MOST_BITS, "measured qubits", way_out)
+    values = bases[0].evaluate(np.arange(2**width)[:, None] >> np.arange(width) & 1)
+    return bases[0].axes, np.unique(values.round(12), axis=0, return_inverse=True)[1].ravel()

@@ -1,0 +1,121 @@
+"""How fast a model's outputs can change with its weights: proved, and sampled."""
+
+from typing import Any
+
+import numpy as np
+
+from qiskit_genbound import bounds, checks
+from qiskit_genbound.bounds import Bound
+from qiskit_genbound.checks import Array
+from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.geometry.estimates import gradient
+from qiskit_genbound.models.angles import Range
+from qiskit_genbound.models.light_cone import light_cone, split_at
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.models.paulis import as_measured, pull_back, spectral_range
+from qiskit_genbound.models.program import Program
+from qiskit_genbound.runners.protocol import Runner, check_call
+from qiskit_genbound.simulator.runner import live_slots
+
+_MOST_TERMS = 256
+
+
+def lipschitz(
+    model: Model, runner: Runner, *, input_range: Any = None, weight_range: Any = None
+) -> Bound:
+    """A proved bound on the norm of any output's gradient, under the runner's noise.
+
+    Where an angle is not affine in the weights (x * w, say), it holds within the ranges given.
+    """
+    check_call(model, runner)
+    program = runner.noise.program(model)
+    ranges = checked_ranges(input_range, weight_range)
+    norm = half_spread(model, program)
+    value = bounds.pauli_lipschitz(
+        weight_scales(model, program, *ranges), norm=norm, qiskit_angles=True
+    )
+    names = ("inputs", "weights")
+    assumptions = tuple(
+        f"the {name} lie in {list(ends)}" for name, ends in zip(names, ranges) if ends
+    )
+    return Bound(
+        "Lipschitz constant",
+        "gradient norm",
+        value,
+        "proved",
+        {"norm": norm},
+        assumptions=assumptions,
+    )
+
+
+def sampled_lipschitz(
+    model: Model,
+    X: Any,
+    runner: Runner,
+    *,
+    centre: Any = None,
+    radius: float = 2 * np.pi,
+    samples: int = 32,
+    seed: int | None = None,
+) -> Bound:
+    """The largest gradient norm on X at weights sampled from a cube, as in Section 6.1.
+
+    It estimates the Lipschitz constant from below.
+    """
+    check_call(model, runner)
+    middle = np.zeros(model.n_weights) if centre is None else model.check_weights(centre)
+    shape = (checks.whole("samples", samples), model.n_weights)
+    random = np.random.default_rng(runner.seed if seed is None else seed)
+    points = middle + checks.non_negative("radius", radius) * random.uniform(-1, 1, shape)
+    value = max(largest_norm(gradient(model, point, X, runner).value) for point in points)
+    terms = {"radius": radius, "samples": samples}
+    return Bound("sampled Lipschitz constant", "gradient norm", value, "estimate", terms)
+
+
+def largest_norm(gradients: Array) -> float:
+    """The largest length along the last axis."""
+    return float(np.linalg.norm(gradients, axis=-1).max())
+
+
+def checked_ranges(input_range: Any, weight_range: Any) -> tuple[Range, Range]:
+    """Both ranges as pairs, or None."""
+    return (
+        None if input_range is None else checks.interval("input_range", input_range),
+        None if weight_range is None else checks.interval("weight_range", weight_range),
+    )
+
+
+def weight_scales(model: Model, program: Program, input_range: Range, weight_range: Range) -> Array:
+    """For each weight, the sum over its live gates of the largest |d angle / d weight|."""
+    scales = model.angles.scales(live_slots(model, program), input_range, weight_range)
+    if not np.isfinite(scales).all():
+        name = model.weights[int(np.argmin(np.isfinite(scales)))].name
+        raise GenboundError(
+            f"no finite Lipschitz constant is proved for {name}, whose angle is not affine; give "
+            'input_range and weight_range, fixed in advance, or use method="holdout"'
+        )
+    return scales
+
+
+def noisy_ranges(model: Model, program: Program) -> Array:
+    """For each output, an interval that holds the spectrum of its observable before the last
+    parameterized gate, and so at every earlier point. Shaped (outputs, 2)."""
+    key = ("ranges", model.outputs_key)
+    if key not in program.cache:
+        tail = split_at(program.ops[::-1], range(model.angles.n_slots))[0][::-1]
+        ranges = []
+        for output, ideal in zip(model.outputs, model.output_ranges):
+            terms = as_measured(program, output)
+            candidates = [spectral_range(terms), *([tuple(ideal)] if terms == output else [])]
+            for index in reversed(light_cone(tail, [terms])):
+                if len(terms) <= _MOST_TERMS:
+                    terms = pull_back(terms, [tail[index]])
+            lows, highs = zip(*candidates, spectral_range(terms))
+            ranges.append((max(lows), min(highs)))
+        program.cache[key] = np.array(ranges)
+    return program.cache[key]
+
+
+def half_spread(model: Model, program: Program) -> float:
+    """B: half the widest of `noisy_ranges`. It bounds the derivative in any one gate's angle."""
+    return max(0.0, float(np.diff(noisy_ranges(model, program)).max()) / 2)

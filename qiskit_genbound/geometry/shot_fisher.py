@@ -1,0 +1,172 @@
+"""Any Fisher matrix from shots: the estimate, its standard errors and a rank that knows the noise.
+
+Each circuit's shots come in independent batches. Products of derivatives are taken only across
+different batches, because within one, shot noise squared would inflate the matrix.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from qiskit_genbound import limits
+from qiskit_genbound.checks import Array
+from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.geometry.estimates import shifted
+from qiskit_genbound.geometry.fisher import Fisher, gram
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.runners.basis import Basis
+from qiskit_genbound.runners.protocol import Request, Runner
+from qiskit_genbound.simulator.sampling import probabilities
+
+# The tail of the noise's norm is a little heavier than Student's, so this gives under 1%.
+_RANK_TAIL = 5e-4
+_NOISE_NUMBERS = 200_000
+
+
+@dataclass(frozen=True)
+class Design:
+    """What to measure for one kind of matrix.
+
+    Attributes:
+        method: The name of the result.
+        bases: Each reads all the parities of the same number of bits.
+        features: A linear map from outcome frequencies (..., bases, outcomes) to (..., features).
+        metric: One of `metrics`.
+        slots: The slots to shift.
+        sampled_bases: The bases are a random sample, and each fills its own block of features.
+    """
+
+    method: str
+    bases: tuple[Basis, ...]
+    features: Callable[[Array], Array]
+    metric: Callable[[Array, Array, int | None], Array]
+    slots: Array
+    sampled_bases: bool = False
+
+
+def fisher_request(model: Model, weights: Array, X: Array, shots: int, design: Design) -> Request:
+    """For each row and batch, the unshifted circuit and then each slot shifted up and down."""
+    if shots < 4:
+        raise GenboundError(f"a Fisher matrix needs at least 4 shots a circuit, not {shots}")
+    batches, outcomes = _batches(len(X), shots), 2 ** len(design.bases[0].axes)
+    circuits = len(X) * batches * (1 + 2 * len(design.slots))
+    size = circuits * max(4 * len(design.bases) * outcomes, model.angles.n_slots)
+    limits.check_array(size, "this Fisher matrix from shots", "use fewer rows or bases")
+    angles = model.angles(weights, X)
+    moved = shifted(angles, design.slots).reshape(len(X), 2 * len(design.slots), angles.shape[1])
+    table = np.repeat(np.hstack([angles[:, None], moved]), batches, axis=0)
+    return Request(table.reshape(circuits, angles.shape[1]), design.bases, shots // batches)
+
+
+def _batches(rows: int, shots: int) -> int:
+    # Few rows need more batches for their standard errors to be steady.
+    return min(shots, 16 if rows <= 2 else 8 if rows < 8 else 4)
+
+
+def measure_fisher(
+    model: Model, weights: Array, X: Array, runner: Runner, shots: int, design: Design
+) -> Fisher:
+    """Measure the matrix with `shots` shots for each circuit and basis."""
+    rows, slots = len(X), design.slots
+    if not len(slots):
+        return Fisher.exact(np.zeros((model.n_weights,) * 2), design.method, rows)
+    request = fisher_request(model, weights, X, shots, design)
+    batches, outcomes = _batches(rows, shots), 2 ** len(design.bases[0].axes)
+    each = shots // batches
+    parities = np.stack([reading.mean for reading in runner.measure(model, [request])[0]], axis=1)
+    frequencies = probabilities(parities).reshape(rows, batches, -1, len(design.bases), outcomes)
+
+    def derivatives(half_differences: Array) -> Array:
+        """(rows, any, slots, bases, outcomes) to (rows, any, weights, features)."""
+        by_slot = design.features(half_differences).swapaxes(-1, -2)
+        return model.angles.chain_slots(by_slot, slots, weights, X).swapaxes(-1, -2)
+
+    centres = design.features(frequencies[:, :, 0])
+    slopes = derivatives((frequencies[:, :, 1::2] - frequencies[:, :, 2::2]) / 2)
+    moments = _estimate(design, centres, slopes, each * batches)
+
+    singular = np.sqrt(np.linalg.eigvalsh(gram(slopes.mean(axis=1)) / rows).clip(0))
+    threshold = _noise_norm(frequencies[:, :, 1:].mean(axis=1), each * batches, derivatives)
+    gain = np.trace(moments[0]) / np.sum(singular**2) if singular.any() else 0.0
+    return Fisher(
+        moments[0],
+        moments[1],
+        design.method,
+        rows,
+        request.total_shots,
+        *moments[2:],
+        shot_floor=float(max(gain, 0) * threshold**2),
+        resolved=int(np.sum(singular > threshold)),
+    )
+
+
+def _estimate(
+    design: Design, centres: Array, slopes: Array, shots: int
+) -> tuple[Array, Array, float, float | None]:
+    """The matrix, its standard errors, and those of its trace from shots and from rows."""
+    rows, batches, d, _ = slopes.shape
+    total, variance, traces, trace_variance = np.zeros((d, d)), np.zeros((d, d)), [], 0.0
+    for centre, slope in zip(centres, slopes):
+        mean_centre = centre.mean(axis=0)
+        vectors = design.metric(mean_centre[None], slope.reshape(1, batches * d, -1), shots)
+        vectors = vectors.reshape(batches, d, -1)
+        # with_rest[k] sums the products of batch k with every other batch, both ways round.
+        with_rest = _symmetric(vectors @ (vectors.sum(axis=0) - vectors).swapaxes(1, 2)) * 2
+        pairs = with_rest.sum(axis=0) / 2
+        matrix = pairs / (batches * (batches - 1))
+
+        # Jackknives: over the batches of the derivatives, then over those of the state.
+        replicas = [(pairs - with_rest) / ((batches - 1) * (batches - 2))]
+        others = (batches * mean_centre - centre) / (batches - 1)
+        moved = design.metric(others, np.repeat(slope.mean(axis=0)[None], batches, axis=0), shots)
+        replicas.append(moved @ moved.swapaxes(1, 2))
+        # The metric is curved in the measured state; the same replicas remove that bias.
+        at_mean = vectors.mean(axis=0)
+        matrix -= (batches - 1) * (replicas[1].mean(axis=0) - at_mean @ at_mean.T)
+        variance += (batches - 1) * sum(part.var(axis=0) for part in replicas)
+        trace_variance += (batches - 1) * sum(np.einsum("kii->k", p).var() for p in replicas)
+        total += matrix
+        traces.append(np.trace(matrix))
+    variance, trace_variance = variance / rows**2, trace_variance / rows**2
+    between_rows = np.var(traces, ddof=1) / rows - trace_variance if rows > 1 else None
+    if design.sampled_bases:
+        count = len(design.bases)
+        blocks = slopes.mean(axis=1).reshape(rows, d, count, -1)
+        by_basis = np.array([gram(blocks[:, :, k]) for k in range(count)]) * count / rows
+        variance += by_basis.var(axis=0, ddof=1) / count
+        trace_variance += np.einsum("kii->k", by_basis).var(ddof=1) / count
+    row_error = None if between_rows is None else math.sqrt(max(between_rows, 0))
+    return total / rows, np.sqrt(variance), math.sqrt(trace_variance), row_error
+
+
+def _noise_norm(frequencies: Array, shots: int, derivatives: Callable[[Array], Array]) -> float:
+    """A level that the norm of the derivatives' shot noise passes in under 1% of runs.
+
+    By Weyl's inequality, noise cannot lift more singular values than the true rank above its own
+    norm. That norm is found by simulating the noise of the observed frequencies.
+    """
+    rows, circuits, bases, outcomes = frequencies.shape
+    # The added counts keep the noise of an outcome that did not come up from being taken as zero.
+    pooled = (frequencies[:, 0::2] + frequencies[:, 1::2]) * shots + 2
+    pooled /= pooled.sum(axis=-1, keepdims=True)
+    random = np.random.default_rng(0)
+    draws = int(np.clip(_NOISE_NUMBERS // pooled.size, 12, 400))
+    step = max(1, _NOISE_NUMBERS // pooled.size)
+    norms = []
+    for start in range(0, draws, step):
+        shape = (rows, min(step, draws - start), circuits // 2, bases, outcomes)
+        # Multinomial noise at the pooled frequencies; its covariance is at least the pair's mean.
+        noise = random.standard_normal(shape) * np.sqrt(pooled)[:, None]
+        noise -= pooled[:, None] * (noise @ np.ones(outcomes))[..., None]
+        vectors = derivatives(noise / math.sqrt(2 * shots))
+        products = (vectors @ vectors.swapaxes(-1, -2)).mean(axis=0)
+        norms.extend(np.sqrt(np.linalg.eigvalsh(products)[:, -1].clip(0)))
+    reach = -stdtrit(draws - 1, _RANK_TAIL) * math.sqrt(1 + 1 / draws)
+    return float(np.mean(norms) + reach * np.std(norms, ddof=1))
+
+
+def _symmetric(matrices: Array) -> Array:
+    return (matrices + matrices.swapaxes(-1, -2)) / 2
