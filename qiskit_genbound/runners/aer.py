@@ -25,15 +25,18 @@ from qiskit_genbound.models.program import (
     wires_of,
 )
 from qiskit_genbound.models.transfers import to_kraus
-from qiskit_genbound.runners.aer_method import TRAJECTORY_SHOTS, aer_method, samples_trajectories
+from qiskit_genbound.runners.aer_method import (
+    EXECUTIONS_A_CALL,
+    TRAJECTORY_SHOTS,
+    aer_method,
+    aer_options,
+    samples_trajectories,
+)
 from qiskit_genbound.runners.basis import Basis
 from qiskit_genbound.runners.packing import Piece, pack, pool
 from qiskit_genbound.runners.protocol import PRIMITIVES, Reading, Request, Runner
 from qiskit_genbound.runners.pubs import Raw, Template, to_raw
-from qiskit_genbound.threads import thread_count
 
-# Aer's Sampler holds every shot of a call as a Python string.
-_EXECUTIONS_A_CALL = 2_000_000
 _ROWS_A_CALL = 10_000
 
 
@@ -74,8 +77,8 @@ class Aer(Runner):
         program = self.noise.program(model)
         circuits = {basis: _runnable(program, basis) for r in requests for basis in r.bases}
         capped = any(circuit.trajectories for circuit in circuits.values())
-        shots = TRAJECTORY_SHOTS if capped else _EXECUTIONS_A_CALL
-        jobs = pack(requests, executions=_EXECUTIONS_A_CALL, shots=shots, rows=_ROWS_A_CALL)
+        shots = TRAJECTORY_SHOTS if capped else EXECUTIONS_A_CALL
+        jobs = pack(requests, executions=EXECUTIONS_A_CALL, shots=shots, rows=_ROWS_A_CALL)
         return pool(requests, (result for job in jobs for result in self._run(job, circuits)))
 
     def _run(
@@ -92,10 +95,7 @@ class Aer(Runner):
             yield from zip(pieces, map(to_raw, self._primitive(method).run(pubs).result()))
 
     def _primitive(self, method: str) -> Any:
-        seed, threads = int(self._random.integers(2**31)), thread_count()
-        options = {"method": method, "max_parallel_threads": threads}
-        if method != "matrix_product_state":
-            options["max_parallel_experiments"] = threads
+        seed, options = int(self._random.integers(2**31)), aer_options(method)
         if self.primitive == "sampler":
             return SamplerV2(seed=seed, options={"backend_options": options})
         simulator = AerSimulator(**options)

@@ -1,16 +1,20 @@
 """Chooses Aer's simulation method for a circuit, or refuses one that none can hold."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from qiskit_genbound import limits
 from qiskit_genbound.errors import LimitError
 from qiskit_genbound.models.program import Op, is_unitary
+from qiskit_genbound.threads import thread_count
 
 # Aer seeds shot j of a PUB's row i with seed + 2113 i + j, so where noise is sampled shot by shot,
 # neighbouring rows share random numbers beyond 2,113 shots.
 TRAJECTORY_SHOTS = 2048
+# Aer's Sampler holds every shot of a call as a Python string.
+EXECUTIONS_A_CALL = 2_000_000
 _SMALL_STATEVECTOR = 14
 _MOST_CROSSINGS = 8
 
@@ -34,6 +38,13 @@ def aer_method(ops: Sequence[Op], wires: Sequence[int]) -> str:
         f"the observable depends on {len(wires)} entangled qubits, past Aer's limit of "
         f"{limits.PURE_QUBITS}; use a local observable, fewer layers, or Runtime on a device"
     )
+
+
+def aer_options(method: str) -> dict[str, Any]:
+    """`AerSimulator` options. A PUB's rows run side by side, where the method allows that."""
+    threads = thread_count()
+    rows = 1 if method == "matrix_product_state" else threads
+    return {"method": method, "max_parallel_threads": threads, "max_parallel_experiments": rows}
 
 
 def samples_trajectories(ops: Sequence[Op], method: str) -> bool:

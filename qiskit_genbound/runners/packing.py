@@ -66,7 +66,7 @@ def pool(requests: Sequence[Request], results: Iterable[tuple[Piece, Raw]]) -> l
         check_complete(raw, len(piece.angles), piece.shots)
         total = sums[piece.request, piece.basis]
         total[:, piece.rows] += np.array(moments(raw, piece.basis)) * piece.shots
-    return [[_reading(sums[r, basis] / r.shots) for basis in r.bases] for r in requests]
+    return [[_reading(sums[r, basis] / (r.shots or 1)) for basis in r.bases] for r in requests]
 
 
 def _reading(means: Array) -> Reading:

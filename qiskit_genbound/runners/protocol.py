@@ -75,6 +75,14 @@ class Runner(ABC):
         """The results of independent stages. A device prices them all before it sends any."""
         return [stage() for stage in stages]
 
+    def device_settings(self) -> dict[str, Any] | None:
+        """For a real device, what a saved model needs in order to run there again."""
+        return None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Runner":
+        # scikit-learn's clones must share one budget and one stream of shots.
+        return self
+
     def speaks_for(self) -> str:
         """The assumption that a certificate counted here makes about noise."""
         return "the predictor runs under the simulated noise; it says nothing of a real device"

@@ -93,10 +93,26 @@ def to_raw(pub_result: Any) -> Raw:
     return {"outcomes": outcomes, "row": row, "outcome": outcome, "count": count}
 
 
+def join_raws(blocks: list[list[tuple[Raw, int]]]) -> Raw:
+    """One result from blocks of consecutive rows, each run in parts of some number of shots."""
+    if "means" in blocks[0][0][0]:
+        means = [
+            np.average([r["means"] for r, _ in b], 0, [shots for _, shots in b]) for b in blocks
+        ]
+        return {"means": np.concatenate(means)}
+    parts, rows, outcomes = [], 0, 0
+    for block in blocks:
+        for raw, _ in block:
+            parts.append({**raw, "row": raw["row"] + rows, "outcome": raw["outcome"] + outcomes})
+            outcomes += len(raw["outcomes"])
+        rows = int(parts[-1]["row"].max()) + 1
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
 def check_complete(raw: Raw, rows: int, shots: int) -> None:
     """Refuse a result with a row or a shot missing."""
     if "means" in raw:
-        complete = len(raw["means"]) == rows and np.isfinite(raw["means"]).all()
+        complete = len(raw["means"]) == rows and bool(np.isfinite(raw["means"]).all())
     else:
         complete = np.array_equal(np.bincount(raw["row"], raw["count"]), np.full(rows, shots))
     if not complete:

@@ -1,0 +1,165 @@
+"""The SQLite file that remembers every job, so that none is paid for twice."""
+
+import io
+import json
+import secrets
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from platformdirs import user_data_path
+
+from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.runners.pubs import Raw
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = 0x47424C47
+_TABLES = (
+    """CREATE TABLE jobs (
+        tag TEXT PRIMARY KEY, key TEXT NOT NULL, run TEXT NOT NULL, state TEXT NOT NULL,
+        job_id TEXT, seconds REAL NOT NULL, note TEXT NOT NULL, written_at REAL NOT NULL,
+        details TEXT NOT NULL, result BLOB)""",
+    "CREATE INDEX jobs_by_key ON jobs (key)",
+    "CREATE TABLE records (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+)
+_COLUMNS = "tag, key, run, state, job_id, seconds, note, written_at, details"
+
+# A job is "intended" from just before it is sent, "sent" once its id is known, and then one of:
+ENDED_EMPTY = ("failed", "cancelled")
+DONE = "done"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One attempt at one job.
+
+    Attributes:
+        tag: Finds the job on the service if its id is lost.
+        key: The digest of what the job measures.
+        run: The name of the budget that it counts against.
+        seconds: QPU seconds charged to that budget: its time limit, until IBM reports its usage.
+        note: The last status or error that the service gave.
+        details: Options, layout, calibration time and size.
+    """
+
+    tag: str
+    key: str
+    run: str
+    state: str
+    job_id: str | None
+    seconds: float
+    note: str
+    written_at: float
+    details: dict[str, Any]
+
+
+def default_path() -> Path:
+    """Where a real backend's ledger goes unless one is named."""
+    return user_data_path("qiskit-genbound") / "ledger.sqlite"
+
+
+class Ledger:
+    """Jobs, their raw results, and the records that a resumed run must see unchanged."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser().resolve()
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        # Held from looking a job up until its id is stored. The system frees it if we are killed.
+        self.lock = FileLock(f"{self.path}.lock")
+        with self.lock, self._open() as db:
+            application, version, tables = (
+                db.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("application_id", "user_version", "schema_version")
+            )
+            if not tables:
+                db.execute("BEGIN")
+                for statement in _TABLES:
+                    db.execute(statement)
+                db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            elif application != _APPLICATION_ID:
+                raise GenboundError(f"{self.path} is a database, but not a genbound ledger")
+            elif version > FORMAT_VERSION:
+                raise GenboundError(f"{self.path} has format {version}; upgrade qiskit-genbound")
+
+    def entries(self, *, key: str | None = None, run: str | None = None) -> list[Entry]:
+        """Attempts, oldest first: those at one job, those of one run, or all."""
+        where, values = ("key = ?", [key]) if key else ("run = ?", [run]) if run else ("1", [])
+        with self._open() as db:
+            rows = db.execute(f"SELECT {_COLUMNS} FROM jobs WHERE {where} ORDER BY rowid", values)
+            return [Entry(**{**row, "details": json.loads(row["details"])}) for row in rows]
+
+    def latest(self, key: str) -> Entry | None:
+        """The newest attempt at a job."""
+        return next(reversed(self.entries(key=key)), None)
+
+    def spent(self, run: str) -> float:
+        """QPU seconds used or reserved by a run, failed attempts included."""
+        with self._open() as db:
+            return db.execute("SELECT TOTAL(seconds) FROM jobs WHERE run = ?", [run]).fetchone()[0]
+
+    def intend(self, key: str, run: str, seconds: float, details: dict[str, Any]) -> str:
+        """Record a job before it is sent. Returns its new tag."""
+        tag = f"gb-{secrets.token_hex(10)}"
+        row = (tag, key, run, "intended", None, seconds, "", time.time(), json.dumps(details))
+        with self._open() as db:
+            db.execute(f"INSERT INTO jobs ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        return tag
+
+    def update(self, tag: str, **columns: Any) -> None:
+        """Change an attempt. One that holds its result is never changed again."""
+        assignments = ", ".join(f"{name} = ?" for name in columns)
+        with self._open() as db:
+            statement = f"UPDATE jobs SET {assignments} WHERE tag = ? AND state != '{DONE}'"
+            db.execute(statement, [*columns.values(), tag])
+
+    def finish(self, tag: str, raws: list[Raw], seconds: float) -> None:
+        """Store a job's results, in the same transaction that marks it done."""
+        arrays: dict[str, Any] = {
+            f"{k}.{n}": a for k, raw in enumerate(raws) for n, a in raw.items()
+        }
+        np.savez_compressed(buffer := io.BytesIO(), **arrays)
+        self.update(tag, state=DONE, result=buffer.getvalue(), seconds=seconds, note="")
+
+    def result(self, tag: str) -> list[Raw]:
+        """The stored result of each of a job's PUBs."""
+        with self._open() as db:
+            blob = db.execute("SELECT result FROM jobs WHERE tag = ?", [tag]).fetchone()[0]
+        raws: dict[str, Raw] = {}
+        for name, array in np.load(io.BytesIO(blob), allow_pickle=False).items():
+            index, _, field = name.partition(".")
+            raws.setdefault(index, {})[field] = array
+        return list(raws.values())
+
+    def record(self, key: str) -> Any:
+        """The JSON value stored under `key`, or None."""
+        with self._open() as db:
+            row = db.execute("SELECT value FROM records WHERE key = ?", [key]).fetchone()
+        return row and json.loads(row[0])
+
+    def remember(self, key: str, make: Callable[[], Any]) -> Any:
+        """The value under `key`, made first if there is none. Of two writers, the first wins."""
+        if (known := self.record(key)) is not None:
+            return known
+        value = json.dumps(make())
+        with self._open() as db:
+            db.execute("INSERT OR IGNORE INTO records VALUES (?, ?)", (key, value))
+        return self.record(key)
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=60)) as db, db:
+                db.row_factory = sqlite3.Row
+                yield db
+        except sqlite3.Error as error:
+            raise GenboundError(
+                f"cannot use the ledger {self.path}: {error}; once that is mended, run the same "
+                "command again to resume"
+            ) from None
