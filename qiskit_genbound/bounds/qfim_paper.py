@@ -109,13 +109,14 @@ def entropy_integral(d: int, constant: float) -> Bound:
 
 
 def table_one_row(d: int, constant: float = 1.0, delta: float = 0.005) -> dict[str, float]:
-    """A row of Table 1: k(d), N = k(d)^2, and the last column both as Eq 33 has it and as printed."""
+    """A row of Table 1: k(d), N = k(d)^2, and its last column by Eq 33 and as printed."""
     k = complexity_factor(d, constant)
+    n = math.ceil(round(k**2, 1))  # the rounding that gives the table's own column
     return {
         "d": d,
         "k": k,
-        "n": k**2,
-        "third_term_eq33": _confidence(k**2, delta),
+        "n": n,
+        "third_term_eq33": _confidence(n, delta),
         "third_term_as_tabulated": 3 * math.sqrt(math.log(2 / delta)) / k**2,
     }
 

@@ -5,6 +5,7 @@ losses for any other loss in [0, 1].
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
@@ -101,18 +102,26 @@ def pac_bayes(
     )
 
 
-def progressive(total_loss: float, n: int, bet: float, delta: float = 0.05) -> Bound:
-    """The mean risk of n predictors, each tested on one row before it could learn from it."""
-    nats = _checked_nats(total_loss, n, delta, zero_one=False)
-    if not 0 < bet < math.inf:
-        raise GenboundError(f"bet must be positive, not {bet!r}")
-    value = min(1.0, math.expm1(-(bet * total_loss + nats) / n) / math.expm1(-bet))
-    assumption = "the bet and each predictor were fixed before the rows that test them"
-    return _risk("progressive validation", value, total_loss, n, delta, False, assumption, bet=bet)
+def progressive(total_loss: Any, n: Any, bet: Any, delta: float = 0.05) -> Bound:
+    """The risk of a random pick among predictors, each tested on rows that it had not learned from.
+
+    The first three arguments are numbers, or hold one entry for each predictor. Predictor b is
+    picked in proportion to n_b (1 - exp(-bet_b)).
+    """
+    losses, sizes, bets = np.broadcast_arrays(total_loss, n, checks.finite("bet", bet))
+    total, rows = float(losses.sum()), checks.whole("n", sizes.sum())
+    nats = _checked_nats(total, rows, delta, zero_one=False)
+    if bets.min() <= 0:
+        raise GenboundError(f"every bet must be positive, not {bets.min():g}")
+    stake = np.sum(sizes * np.expm1(-bets)) / rows
+    value = min(1.0, math.expm1(-(np.sum(bets * losses) + nats) / rows) / stake)
+    assumption = "each predictor and its bet were fixed before the rows that test it"
+    return _risk("progressive validation", value, total, rows, delta, False, assumption)
 
 
 def best_bet(rate: float, n: int, delta: float) -> float:
-    """The bet at which `progressive` equals the kl bound if the mean loss turns out to be `rate`."""
+    """The bet at which `progressive` equals the kl bound, should the mean loss be `rate`."""
+    rate = min(max(rate, 1e-9), 0.99)
     risk = min(kl_inverse(rate, -math.log(delta) / n), 1 - 1e-9)
     return math.log(risk * (1 - rate) / (rate * (1 - risk)))
 

@@ -48,7 +48,7 @@ class AngleMap:
         self.n_slots, self.n_inputs, self.n_weights = len(expressions), len(inputs), len(weights)
         index = {parameter: k for k, parameter in enumerate([*inputs, *weights])}
         forms = [affine_form(expression) for expression in expressions]
-        # For each non-affine slot, its arguments as indices into the inputs followed by the weights.
+        # For each non-affine slot, its arguments as indices into the inputs and then the weights.
         curved = {
             slot: sorted(index[parameter] for parameter in expressions[slot].parameters)
             for slot, form in enumerate(forms)
@@ -159,7 +159,7 @@ class AngleMap:
         for formula, uses in self._uses.items():
             for arguments in uses[np.isin(uses[:, 1], slots), 2:] - self.n_inputs:
                 ranges = [input_range if index < 0 else weight_range for index in arguments]
-                for k in np.flatnonzero(arguments >= 0):
+                for k in np.flatnonzero(arguments >= 0).tolist():
                     total[arguments[k]] += formula.steepest(k, ranges)
         return total
 

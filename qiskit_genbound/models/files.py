@@ -80,6 +80,7 @@ def _read_qasm(path: Path) -> QuantumCircuit:
         )
         where = f"line {token.line}, at {token.text!r}" if token else one_line(error)
         raise GenboundError(
-            f"{path.name} cannot be read as OpenQASM 3: {complaints.getvalue().strip()[:200] or where}"
+            f"{path.name} cannot be read as OpenQASM 3: "
+            f"{complaints.getvalue().strip()[:200] or where}"
             "; mend it, or save the circuit as QPY".replace("\n", " ")
         ) from None

@@ -17,10 +17,11 @@ _MOST_SAMPLED_QUBITS = 12
 def from_feature_map(
     feature_map: QuantumCircuit, ansatz: QuantumCircuit, observable: Any = None
 ) -> Model:
-    """The feature map followed by the ansatz. Inputs and weights keep each circuit's own order."""
+    """The feature map followed by the ansatz. Parameters keep each circuit's own order."""
     if feature_map.num_qubits != ansatz.num_qubits:
         raise GenboundError(
-            f"the feature map has {feature_map.num_qubits} qubits and the ansatz {ansatz.num_qubits}"
+            f"the feature map has {feature_map.num_qubits} qubits and the ansatz "
+            f"{ansatz.num_qubits}"
         )
     shared = {p.name for p in feature_map.parameters} & {p.name for p in ansatz.parameters}
     if shared:

@@ -190,7 +190,7 @@ class GateNoise(Noise, Placement):
 
     def _place(self, model: Model) -> Program:
         ops = lower(model.circuit, (), self).ops
-        at_readout = any([self.measurement(wire) for wire in model.ideal.wires])
+        at_readout = [op for wire in model.ideal.wires for op in self.measurement(wire)]
         if self._errors and len(ops) == len(model.ideal.ops) and not at_readout:
             raise GenboundError(
                 f"the noise model touches no gate of the circuit: it names "

@@ -53,6 +53,12 @@ class Engine:
         """The slots that the plan reads."""
         return np.unique(self.plan.steps.slot[self.plan.steps.slot >= 0])
 
+    @property
+    def nonzero_outputs(self) -> Array:
+        """For a `state_engine`, the Pauli coefficients that some angles can make nonzero."""
+        assert isinstance(self.plan, PauliPlan)
+        return self.plan.tables.output_cells < self._cells - 1
+
     def starting_from(self, coefficients: Array) -> "Engine":
         """The same engine on another initial operator. See `PauliPlan.starting_from`."""
         assert isinstance(self.plan, PauliPlan)
@@ -106,6 +112,23 @@ class Engine:
         table, shared = angles.table(weight_sets[0], X), np.ascontiguousarray(weight_sets)
         self._run(self._turns_for(angles), table, shared, values, angles.first_trained, nothing)
         return values
+
+    def over_weights(
+        self, angles: AngleMap, weight_sets: Array, row: Array, derivatives: bool
+    ) -> tuple[Array, Array]:
+        """`evaluate` for many weight vectors, on a plan that reads no input. `row` is any input."""
+        if not angles.is_affine_in_weights:
+            return self.evaluate(
+                angles, weight_sets, np.tile(row, (len(weight_sets), 1)), derivatives
+            )
+        key = (angles, "weights")
+        if key not in self._turns:
+            self._turns[key] = self.plan.steps.reading(
+                angles.offset, angles.matrix[:, angles.first_weight :]
+            )
+        values, jacobian = self._allocate(1, len(weight_sets), angles.n_weights * derivatives)
+        self._run(self._turns[key], weight_sets, _NO_SHARED, values, 0, jacobian)
+        return values[0], jacobian.reshape(len(weight_sets), self.n_outputs, -1)
 
     def _turns_for(self, angles: AngleMap) -> Turns:
         if angles not in self._turns:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -77,7 +77,7 @@ def plan_paulis(
     number = np.full(strings.cells_used, -1, np.int32)
     used = int(present.sum())
     number[cells[present]] = np.arange(used)
-    kept = []
+    kept: list[Any] = []
     while trace:
         turn, *pairs = trace.pop()
         count, used = _prune(*pairs, number, used, turn is not None)

@@ -24,8 +24,9 @@ class PauliSet:
     def __init__(self, codes: Array, wires: Sequence[int]) -> None:
         self.places = {wire: 2 * k for k, wire in enumerate(wires)}
         self.size = self.cells_used = len(codes)
-        self.codes, self.cells = np.array(codes, np.int64), np.arange(self.size, dtype=np.int32)
-        self.scales = np.ones(self.size)
+        self.codes: Array = np.array(codes, np.int64)
+        self.cells: Array = np.arange(self.size, dtype=np.int32)
+        self.scales: Array = np.ones(self.size)
 
     def shifts(self, wires: Sequence[int]) -> Array:
         """The bit position of each wire, giving a place to those that have none."""

@@ -79,7 +79,8 @@ def plan_pure(ops: Sequence[Op], wires: Sequence[int], observables: Sequence[Pau
     zs = {wire: _Real(1, 0, 1 << k) for k, wire in enumerate(wires)}
     waiting: dict[int, list[tuple[int, int, float, float]]] = defaultdict(list)
     rotations: list[tuple[int, int, float, float]] = []
-    bounds, blocks = [0], []
+    bounds = [0]
+    blocks: list[tuple[int, ...]] = []
 
     def flush(wire: int) -> None:
         if waiting[wire]:

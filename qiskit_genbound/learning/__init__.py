@@ -1,0 +1,1 @@
+"""Losses, optimisers, preprocessing, certificate procedures and scikit-learn estimators."""

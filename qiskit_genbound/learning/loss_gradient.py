@@ -1,0 +1,131 @@
+"""The gradient of the mean loss, with the shots spent where they lower its error most."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qiskit_genbound import checks
+from qiskit_genbound.checks import Array
+from qiskit_genbound.geometry.estimates import (
+    Estimate,
+    output_request,
+    outputs,
+    shift_gradient,
+    shift_request,
+)
+from qiskit_genbound.learning.losses import Loss, loss_for
+from qiskit_genbound.learning.task import checked_labels, infer_task
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.runners.protocol import Request, Runner, check_call
+from qiskit_genbound.simulator.runner import exact_twin, is_exact
+
+# A job takes one shots value, so a row gets more shots by appearing more often.
+_PORTIONS = 4
+_NUMBERS_AT_ONCE = 2**20
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The mean loss on some rows, as a function of the weights."""
+
+    model: Model
+    X: Array
+    targets: Array
+    loss: Loss
+    runner: Runner
+    random: np.random.Generator
+    weighted: bool = True
+
+    def value(self, weights: Array) -> float:
+        """The mean loss."""
+        values = outputs(self.model, weights, self.X, self.runner).value
+        return float(self.loss(values, self.targets)[0].mean())
+
+    def value_and_slope(self, weights: Array) -> tuple[float, Array]:
+        """The mean loss and its gradient."""
+        if not is_exact(self.runner):
+            value, slope = self.measured(weights)
+            return value, slope.value
+        total, gradient = 0.0, np.zeros(len(weights))
+        step = max(64, _NUMBERS_AT_ONCE // (len(weights) * len(self.model.outputs)))
+        for start in range(0, len(self.X), step):
+            rows = slice(start, start + step)
+            values, jacobian = self.runner.jacobian(self.model, weights, self.X[rows])
+            losses, slopes = self.loss(values, self.targets[rows])
+            total += losses.sum()
+            gradient += slopes.ravel() @ jacobian.reshape(slopes.size, -1)
+        return total / len(self.X), gradient / len(self.X)
+
+    def measured(self, weights: Array) -> tuple[float, Estimate]:
+        """Measure the outputs, then share the shifted circuits' shots out by each row's pull."""
+        first = outputs(self.model, weights, self.X, self.runner)
+        losses, slopes = self.loss(first.value, self.targets)
+        rows, shots = self._portions()
+        pull = np.linalg.norm(slopes, axis=1)
+        shares = (
+            pull / pull.sum() if self.weighted and pull.any() else np.ones(len(pull)) / len(pull)
+        )
+        # Systematic sampling: each row's expected count is its share, so the sum is unbiased.
+        marks = (self.random.uniform() + np.arange(rows)) / rows
+        picked = np.searchsorted(np.cumsum(shares), marks).clip(max=len(pull) - 1)
+        jacobian = shift_gradient(self.model, weights, self.X[picked], self.runner, shots)
+        factors = slopes[picked] / (shares[picked, None] * rows * len(pull))
+        variance = np.einsum("rk,rkd->d", factors**2, jacobian.stderr**2)
+
+        # The outputs' own shot noise reaches the gradient through the loss's curvature.
+        moved = self.loss(first.value + first.stderr, self.targets)[1] - slopes
+        counts = np.bincount(picked, minlength=len(pull))[picked, None, None]
+        through_loss = np.einsum("rk,rkd->rd", moved[picked], jacobian.value / np.sqrt(counts))
+        variance += (through_loss**2).sum(axis=0) / len(pull) ** 2
+        value = np.einsum("rk,rkd->d", factors, jacobian.value)
+        return float(losses.mean()), Estimate(
+            value, np.sqrt(variance), first.shots + jacobian.shots
+        )
+
+    def requests(self, weights: Array, slope: bool) -> list[Request]:
+        """Requests as large as those of one `value`, or one `value_and_slope`."""
+        found = [output_request(self.model, self.model.angles(weights, self.X), self.runner.shots)]
+        if slope:
+            rows, shots = self._portions()
+            X = np.resize(self.X, (rows, self.X.shape[1]))
+            found.append(shift_request(self.model, weights, X, self.runner, shots))
+        return found
+
+    def _portions(self) -> tuple[int, int]:
+        shots = self.runner.shots or 0
+        portions = min(_PORTIONS, shots) if self.weighted else 1
+        return portions * len(self.X), shots // portions
+
+
+def loss_gradient(
+    model: Model,
+    weights: Any,
+    X: Any,
+    y: Any,
+    runner: Runner,
+    loss: str | None = None,
+    *,
+    allocation: str = "weighted",
+    seed: int | None = None,
+) -> Estimate:
+    """The gradient of the mean training loss, shaped (d,).
+
+    Args:
+        loss: "logistic" (the default for labels), "squared" or "cross-entropy".
+        allocation: "weighted" gives each row shots in proportion to its loss's slope, for the
+            same total as "uniform".
+    """
+    check_call(model, runner)
+    weights, X = model.check_weights(weights), model.check_rows(X)
+    labels = checked_labels(y, len(X))
+    model, task = infer_task(model, labels)
+    weighted = checks.one_of("allocation", allocation, ("weighted", "uniform")) == "weighted"
+    # Scaled without regard to shots, so that the same loss is measured at any number of them.
+    chosen = loss_for(model, task, X, exact_twin(runner), loss)
+    random = np.random.default_rng(runner.seed if seed is None else seed)
+    objective = Objective(model, X, task.encode(labels), chosen, runner, random, weighted)
+    if is_exact(runner):
+        return Estimate(objective.value_and_slope(weights)[1], np.zeros(len(weights)), 0)
+    runner.foresee(model, [[request] for request in objective.requests(weights, slope=True)])
+    return objective.measured(weights)[1]
