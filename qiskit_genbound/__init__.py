@@ -26,6 +26,7 @@ _HOMES = {
     "geometry.lipschitz": ["lipschitz", "sampled_lipschitz"],
     "geometry.local_region": ["local_region"],
     "data.tables": ["read_table"],
+    "data.dataset": ["Dataset"],
     "data.builtin": ["load_dataset"],
     "learning.training": ["train"],
     "learning.loss_gradient": ["loss_gradient"],
@@ -37,11 +38,12 @@ _HOMES = {
     "learning.estimators": ["QuantumClassifier", "QuantumRegressor"],
     "learning.storage": ["load", "save"],
     "studies.analysis": ["analyze"],
+    "studies.curves": ["error_curves"],
     "studies.paper_bounds": ["paper_bounds"],
     "studies.rademacher": ["rademacher"],
     "studies.sweep": ["sweep"],
-    "studies.reproduce": ["reproduce"],
-    "studies.jobs": ["collect_jobs", "plan_jobs", "submit_jobs"],
+    "report.reproduction": ["reproduce"],
+    "studies.jobs": ["collect_jobs", "job_status", "plan_jobs", "submit_jobs"],
     "report.output": ["write_report"],
 }
 _MODULES = {"bounds": "bounds", "plots": "report.plots"}

@@ -1,4 +1,4 @@
-"""Random circuits, and slow answers from qiskit.quantum_info and Aer that share no code with ours."""
+"""Random circuits, and slow answers from quantum_info and Aer that share no code with ours."""
 
 import numpy as np
 from qiskit import QuantumCircuit

@@ -1,0 +1,5 @@
+"""`python -m qiskit_genbound` is the `genbound` command."""
+
+from qiskit_genbound.cli import main
+
+main()

@@ -1,0 +1,5 @@
+"""The `genbound` command. Each command imports its work when it runs, so `--help` is quick."""
+
+from qiskit_genbound.cli.app import main
+
+__all__ = ["main"]

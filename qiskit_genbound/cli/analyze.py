@@ -1,0 +1,124 @@
+"""`genbound analyze` and `genbound samples`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from qiskit_genbound.cli import options as shared
+from qiskit_genbound.errors import GenboundError
+
+_DATA = "iris, digits, breast-cancer, or a CSV or xlsx file."
+_METHODS = "holdout, progressive, occam, pac-bayes, net, trace-norm, chaining, local or best."
+
+
+def analyze(
+    data: Annotated[str, Argument(help=_DATA)],
+    label: shared.Label = None,
+    classes: shared.Classes = None,
+    features: shared.Features = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+    task: Annotated[str, Option(help="auto, classification or regression.")] = "auto",
+    scale: Annotated[bool, Option(help="Scale the features, or take them as angles.")] = True,
+    circuit: shared.Circuit = None,
+    inputs: shared.Inputs = "x",
+    observable: Annotated[
+        list[str] | None, Option(metavar="PAULI ...", help="One Pauli label, or one a class.")
+    ] = None,
+    model: Annotated[str | None, Option(help="A built-in circuit: paper or reuploading.")] = None,
+    qubits: Annotated[int | None, Option(help="Of the re-uploading circuit.")] = None,
+    layers: Annotated[int | None, Option(help="Of a built-in circuit.")] = None,
+    noise: shared.Noise = None,
+    noise_at: shared.NoiseAt = "ends",
+    runner: Annotated[
+        str | None, Option(help="aer (the default), simulator (fast shots) or exact.")
+    ] = None,
+    primitive: Annotated[str, Option(help="sampler or estimator.")] = "sampler",
+    shots: Annotated[int | None, Option(help="Shots a circuit; by default 4096.")] = None,
+    qfim_rows: Annotated[int, Option(help="Rows to measure the QFIM on; 0 skips it.")] = 8,
+    qfim_shots: Annotated[int | None, Option(help="Shots a circuit for the QFIM alone.")] = None,
+    method: Annotated[str, Option(help=_METHODS)] = "holdout",
+    optimizer: Annotated[
+        str | None, Option(help="lbfgs (the default), adam, spsa or natural.")
+    ] = None,
+    early_stop: Annotated[
+        bool, Option("--early-stop", help="Stop a row's vote once it is decided.")
+    ] = False,
+    delta: shared.Delta = 0.05,
+    seed: shared.Seed = 0,
+    backend: shared.Backend = None,
+    layout: Annotated[
+        list[int] | None, Option(metavar="QUBIT ...", help="The device's qubits to use.")
+    ] = None,
+    max_qpu_seconds: shared.Budget = None,
+    ledger: shared.Ledger = None,
+    out: shared.Report = None,
+    force: shared.Force = False,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Train, measure gradients and the QFIM, and certify the error."""
+    settings = {
+        name: value for name, value in locals().items() if name not in ("out", "force", "as_json")
+    }
+    from qiskit_genbound.studies import analysis
+
+    shared.check_report_folder(out, force)
+    shared.show_analysis(analysis.analyze(**settings), out, force, as_json)
+
+
+def samples(
+    data: Annotated[str | None, Argument(help=f"For a pilot run: {_DATA}")] = None,
+    target: Annotated[float, Option(help="The error rate to certify.")] = 0.05,
+    error: Annotated[float, Option(help="Without data, the error rate to expect.")] = 0.0,
+    margin: Annotated[
+        float, Option(help="Without data, the outputs' distance from the threshold.")
+    ] = 0.2,
+    label: shared.Label = None,
+    classes: shared.Classes = None,
+    features: shared.Features = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+    circuit: shared.Circuit = None,
+    inputs: shared.Inputs = "x",
+    noise: shared.Noise = None,
+    noise_at: shared.NoiseAt = "ends",
+    delta: shared.Delta = 0.05,
+    seed: shared.Seed = 0,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Forecast the rows and shots that each method needs."""
+    settings = {
+        name: value
+        for name, value in locals().items()
+        if name not in ("target", "error", "margin", "as_json")
+    }
+    from dataclasses import asdict
+
+    import qiskit_genbound as gb
+    from qiskit_genbound.data.writing import to_json
+    from qiskit_genbound.studies.settings import checked
+    from qiskit_genbound.studies.spec import Setup, Spec
+
+    if data is None:
+        model = gb.load_model(circuit, inputs) if circuit else None
+        runner = gb.Simulator(
+            None if noise is None else gb.Depolarizing(noise, noise_at), seed=seed
+        )
+        forecast = gb.samples_needed(
+            target, model, runner=runner, error=error, margin=margin, delta=delta
+        )
+    elif error:
+        raise GenboundError("the pilot run on the data measures the error; leave out --error")
+    else:
+        setup = Setup.read(checked(Spec, {**settings, "runner": "exact"}))
+        runner, rows = setup.runner(), (setup.dataset.X, setup.dataset.y)
+        forecast = gb.samples_needed(
+            target,
+            setup.model,
+            *rows,
+            runner,
+            delta=delta,
+            seed=seed,
+            **setup.certify_options(runner),
+        )
+    print(to_json(asdict(forecast)) if as_json else forecast)

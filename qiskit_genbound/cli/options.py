@@ -1,0 +1,63 @@
+"""Options that several commands share, and how an analysis is shown."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+Label = Annotated[
+    str | None, Option(metavar="COL", help="The label column, by name or position from 1.")
+]
+Classes = Annotated[list[str] | None, Option(metavar="A B ...", help="Keep only these classes.")]
+Features = Annotated[list[str] | None, Option(metavar="COL ...", help="Use exactly these columns.")]
+Decimal = Annotated[str | None, Option(metavar="MARK", help='The decimal mark, "." or ",".')]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Circuit = Annotated[Path | None, Option(metavar="FILE", help="Your circuit, as OpenQASM 3 or QPY.")]
+Inputs = Annotated[str, Option(metavar="NAME", help="The name of the circuit's input parameters.")]
+Noise = Annotated[float | None, Option(metavar="P", help="The depolarizing rate.")]
+NoiseAt = Annotated[str, Option(metavar="WHERE", help="Where it acts: ends, gates or barriers.")]
+Delta = Annotated[float, Option(help="The chance that a certificate is false.")]
+Seed = Annotated[
+    int, Option(help="Fixes the split and the shots. Trying several voids a certificate.")
+]
+Backend = Annotated[
+    str | None, Option(metavar="NAME", help="An IBM device, or a fake one such as fake_fez.")
+]
+Budget = Annotated[
+    float | None, Option(metavar="T", help="The budget. Nothing goes to a real device without one.")
+]
+Ledger = Annotated[Path | None, Option(metavar="PATH", help="The ledger of device jobs.")]
+Report = Annotated[
+    Path | None, Option(metavar="DIR", help="Write report.html, report.json and model.json here.")
+]
+Force = Annotated[bool, Option("--force", help="Replace earlier results.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Workers = Annotated[int | None, Option(help="Processes to use; by default one for each core.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+
+
+def check_report_folder(out: Path | None, force: bool) -> None:
+    """Refuse, before any work is done, a folder that holds an earlier report."""
+    if out is not None:
+        from qiskit_genbound.data.writing import check_free
+        from qiskit_genbound.report.output import REPORT_FILES
+
+        for name in REPORT_FILES:
+            check_free(out / name, force)
+
+
+def show_analysis(analysis: Any, out: Path | None, force: bool, as_json: bool) -> None:
+    """Print an analysis, and write its files if asked."""
+    from qiskit_genbound.data.writing import to_json
+
+    print(to_json(analysis.to_dict()) if as_json else analysis, flush=True)
+    if out is not None:
+        from qiskit_genbound.report.output import write_report
+
+        tell_written(write_report(analysis, out, force))
+
+
+def tell_written(paths: list[Path]) -> None:
+    """Say on standard error which files were written."""
+    print(f"Wrote {', '.join(map(str, paths))}", file=sys.stderr)

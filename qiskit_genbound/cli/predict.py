@@ -1,0 +1,46 @@
+"""`genbound predict`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from qiskit_genbound.cli import options as shared
+
+
+def predict(
+    model: Annotated[Path, Argument(help="A saved model, or the folder that analyze --out wrote.")],
+    data: Annotated[Path, Argument(help="A CSV or xlsx file of new rows.")],
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+    seed: Annotated[int, Option(help="Fixes the shots.")] = 0,
+    max_qpu_seconds: shared.Budget = None,
+    ledger: shared.Ledger = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the CSV here instead of printing it.")
+    ] = None,
+    force: shared.Force = False,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Apply a saved model to new rows."""
+    from qiskit_genbound.data.writing import check_free, to_csv, to_json, write_file
+    from qiskit_genbound.learning.storage import load
+    from qiskit_genbound.studies.prediction import predict_file
+
+    if out is not None:
+        check_free(out, force)
+    saved = model / "model.json" if model.is_dir() else model
+    certificate = load(saved, seed=seed, ledger=ledger, max_qpu_seconds=max_qpu_seconds)
+    table = predict_file(certificate, data, decimal, sheet)
+    print(certificate.sentence(), file=sys.stderr)
+    if missing := int(table["prediction"].isna().sum()):
+        print(f"{missing} row(s) have a missing value, and so no prediction.", file=sys.stderr)
+    if as_json:
+        print(
+            to_json({"lines": table["line"].tolist(), "predictions": table["prediction"].tolist()})
+        )
+    if out is not None:
+        shared.tell_written([write_file(out, to_csv(table), force)])
+    elif not as_json:
+        print(to_csv(table), end="")

@@ -1,0 +1,51 @@
+"""`genbound sweep` and `genbound reproduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from qiskit_genbound.cli import options as shared
+
+Folder = Annotated[
+    Path | None, Option(metavar="DIR", help="The folder for results. A rerun resumes from it.")
+]
+
+
+def sweep(
+    file: Annotated[Path, Argument(help="A TOML file with a [grid] table.")],
+    out: Folder = None,
+    workers: shared.Workers = None,
+    scheduler: shared.Scheduler = None,
+    force: shared.Force = False,
+) -> None:
+    """Run a grid of experiments into a table and plots."""
+    from qiskit_genbound.report.output import write_sweep
+    from qiskit_genbound.studies import sweep as sweeps
+
+    folder = out or Path(f"{file.stem}-results")
+    table = sweeps.sweep(file, folder, workers=workers, scheduler=scheduler)
+    print(table.to_string(index=False, max_rows=40))
+    shared.tell_written(write_sweep(sweeps.read_sweep(file)[0], table, folder, force))
+
+
+def reproduce(
+    paper: Annotated[str, Argument(help="qfim, pauli or both.")] = "both",
+    quick: Annotated[
+        bool, Option("--quick", help="Few trials; finishes in under a minute.")
+    ] = False,
+    out: Folder = None,
+    workers: shared.Workers = None,
+    scheduler: shared.Scheduler = None,
+    force: shared.Force = False,
+) -> None:
+    """Rerun the tables and figures of both papers."""
+    from qiskit_genbound.report import reproduction
+
+    folder = out or Path("reproduction-quick" if quick else "reproduction")
+    print(
+        reproduction.reproduce(
+            paper, folder, quick=quick, workers=workers, scheduler=scheduler, overwrite=force
+        )
+    )
+    shared.tell_written([folder])

@@ -1,0 +1,170 @@
+"""Each plot of a report. Every function draws on `ax`, or on a new figure, and returns the axes."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from qiskit_genbound.bounds import Bound
+from qiskit_genbound.geometry.fisher import Fisher
+
+STATUS_COLOURS = {"proved": "#1b7837", "published": "#d95f02", "estimate": "#7570b3"}
+_AXIS_NAMES = {"rows": "rows", "noise": "depolarizing rate p", "shots": "shots a row"}
+
+
+def training_curve(history: Any, ax: Axes | None = None) -> Axes:
+    """The loss after each step, of a `Fit`, a `Certificate` or a list."""
+    ax, losses = _axes(ax), getattr(history, "history", history)
+    ax.plot(range(1, len(losses) + 1), losses)
+    ax.set(
+        xlabel="step",
+        ylabel="training loss",
+        yscale="log" if len(losses) and min(losses) > 0 else "linear",
+    )
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return ax
+
+
+def qfim_heatmap(fisher: Fisher, ax: Axes | None = None) -> Axes:
+    """The matrix, with zero as white."""
+    ax, largest = _axes(ax), float(np.abs(fisher.value).max()) or 1.0
+    image = ax.imshow(fisher.value, cmap="RdBu_r", vmin=-largest, vmax=largest)
+    ax.figure.colorbar(image, ax=ax, label=fisher.name.replace(" on the ", "\non the "))
+    ax.set(xlabel="weight", ylabel="weight")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True))
+    return ax
+
+
+def qfim_spectrum(fisher: Fisher, ax: Axes | None = None, simulated: Fisher | None = None) -> Axes:
+    """The eigenvalues and the noise floor. Those far below it are drawn at the bottom edge."""
+    ax, floor = _axes(ax), max(fisher.noise_floor, 1e-20)
+    index, bottom = np.arange(1, len(fisher.value) + 1), floor / 30
+    ax.plot(
+        index, fisher.eigenvalues.clip(bottom), "o", label="from shots" if fisher.shots else "exact"
+    )
+    if simulated is not None:
+        ax.plot(index, simulated.eigenvalues.clip(bottom), "x", label="simulated")
+    ax.axhspan(bottom / 2, floor, color="0.88", zorder=0, label=f"noise floor (rank {fisher.rank})")
+    ax.set(xlabel="eigenvalue number", ylabel="eigenvalue", yscale="log")
+    ax.set_ylim(bottom=bottom / 2)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend()
+    return ax
+
+
+def bounds_against_gap(
+    found: Mapping[str, Bound] | Iterable[Bound], gap: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """Bounds on a log axis, coloured by status, beside the measured gap."""
+    ax = _axes(ax, (8, 4.2))
+    listed = list(found.values() if isinstance(found, Mapping) else found)
+    finite = [bound.value for bound in listed if 0 < bound.value < math.inf] or [1.0]
+    left, right = min(min(finite), abs(gap or 1), 1) / 4, max(*finite, 1) * 30
+    for row, bound in enumerate(listed):
+        end = min(max(bound.value, left), right / 3)
+        hatch = "//" if math.isinf(bound.value) else None
+        ax.barh(
+            row,
+            end - left,
+            left=left,
+            color=STATUS_COLOURS[bound.status],
+            hatch=hatch,
+            label=bound.status,
+        )
+        ax.annotate(
+            "infinite" if hatch else f"{bound.value:.3g}",
+            (end, row),
+            (3, 0),
+            textcoords="offset points",
+            va="center",
+        )
+    ax.axvline(1, color="0.3", linestyle=":", label="1 (says nothing)")
+    if gap is not None:
+        ax.axvline(max(abs(gap), left * 1.05), color="black", label=f"measured gap {gap:.3g}")
+    ax.set_yticks(
+        range(len(listed)), [f"{bound.name} ({bound.quantity.split()[-1]})" for bound in listed]
+    )
+    ax.set(
+        xscale="log",
+        xlim=(left, right),
+        xlabel="value of the bound",
+        ylim=(len(listed) - 0.4, -0.6),
+    )
+    handles = dict(zip(*ax.get_legend_handles_labels()[::-1]))
+    ax.legend(
+        handles.values(), handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False
+    )
+    return ax
+
+
+def error_curve(curves: pd.DataFrame, varied: str, ax: Axes | None = None) -> Axes:
+    """One of an analysis' `error_curves`: against "rows", "noise" or "shots"."""
+    ax, part = _axes(ax), curves[curves["varied"] == varied]
+    ax.plot(
+        part["at"], part["certificate"], "o-", color=STATUS_COLOURS["proved"], label="certificate"
+    )
+    ax.plot(part["at"], part["counted"], "s--", color="black", label="counted rows")
+    ax.plot(part["at"], part["train"], "^:", color="0.55", label="training rows")
+    ax.set(
+        xlabel=_AXIS_NAMES[varied], ylabel="error", xscale="log" if varied == "shots" else "linear"
+    )
+    ax.legend()
+    return ax
+
+
+def error_against_shots(certificates: Mapping[int, Any], ax: Axes | None = None) -> Axes:
+    """The result of `gb.error_against_shots`."""
+    ax, found = _axes(ax), certificates.values()
+    ax.plot(
+        list(certificates),
+        [c.risk_bound for c in found],
+        "o-",
+        color=STATUS_COLOURS["proved"],
+        label="certificate",
+    )
+    ax.plot(
+        list(certificates), [c.empirical for c in found], "s--", color="black", label="counted rows"
+    )
+    ax.set(xlabel=_AXIS_NAMES["shots"], ylabel="error", xscale="log")
+    ax.legend()
+    return ax
+
+
+def sweep_curve(
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    by: Sequence[str] = (),
+    ax: Axes | None = None,
+    error: str = "sem",
+    **style: Any,
+) -> Axes:
+    """The mean of `y` at each `x`, with bars of its "sem" or "std", and a line for each `by`."""
+    ax = _axes(ax)
+    for values, part in table.groupby(list(by)) if by else [((), table)]:
+        groups = part.groupby(x)[y]
+        label = ", ".join(f"{name} {value}" for name, value in zip(by, values)).replace("$", r"\$")
+        line = {
+            "label": label or y.replace("_", " "),
+            "marker": "o",
+            "markersize": 4,
+            "capsize": 2,
+            **style,
+        }
+        ax.errorbar(groups.mean().index, groups.mean(), groups.agg(error).fillna(0), **line)
+    ax.set(xlabel=x, ylabel=y.replace("_", " "))
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _axes(ax: Axes | None, size: tuple[float, float] = (5, 3.4)) -> Axes:
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(figsize=size, layout="constrained")[1]

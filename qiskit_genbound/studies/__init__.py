@@ -1,0 +1,1 @@
+"""Whole studies: the main analysis, device jobs, sweeps and the papers' experiments."""

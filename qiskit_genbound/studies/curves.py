@@ -1,0 +1,57 @@
+"""How an analysis would come out with other rows, noise or shots, in simulation."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qiskit_genbound.learning.certify import prepare, shuffled_order
+from qiskit_genbound.models.noise import Depolarizing
+from qiskit_genbound.simulator.runner import Simulator
+from qiskit_genbound.studies.analysis import Analysis
+
+_MOST_ROWS = 2000
+_NOISE = (0.0, 0.05, 0.1, 0.3, 0.5, 0.7)
+_SHOTS = (1, 5, 15, 101, 1001, 4095)
+
+
+def error_curves(analysis: Analysis) -> pd.DataFrame:
+    """Hold-out runs that vary one thing each. Columns: varied, at, train, counted, certificate.
+
+    Delta is split between the points of a curve, so its certificates hold together.
+    """
+    setup, runner = analysis.setup, analysis.certificate.predictor.runner
+    spec, data = setup.spec, setup.dataset
+    order = shuffled_order(len(data.y), spec.seed)[:_MOST_ROWS]
+    options = setup.certify_options(runner)
+    sizes = np.unique(
+        np.geomspace(max(len(order) / 8, min(8, len(order))), len(order), 6).round().astype(int)
+    )
+    base: dict[str, Any] = {"rows": len(order), "noise": runner.noise, "shots": runner.shots}
+    grids = {"rows": sizes.tolist(), "noise": _NOISE, "shots": _SHOTS}
+    records = []
+    for varied, grid in grids.items():
+        for at in grid:
+            point = {**base, varied: Depolarizing(at, spec.noise_at) if varied == "noise" else at}
+            records.append(
+                {"varied": varied, "at": at, **_holdout(analysis, order, point, len(grid), options)}
+            )
+    return pd.DataFrame(records)
+
+
+def _holdout(
+    analysis: Analysis, order: Any, point: dict[str, Any], points: int, options: dict[str, Any]
+) -> dict[str, float]:
+    setup, spec = analysis.setup, analysis.setup.spec
+    # Arranged so that certify's own shuffle gives back `order`, and the splits are nested.
+    rows = order[: point["rows"]][np.argsort(shuffled_order(point["rows"], spec.seed))]
+    X, y = setup.dataset.X.iloc[rows], setup.dataset.y[rows]
+    runner = Simulator(point["noise"], point["shots"], spec.seed)
+    options = {**options, "uncounted": None, "early_stop": False}
+    prepared = prepare(
+        setup.model, X, y, runner, delta=spec.delta / points, seed=spec.seed, **options
+    )
+    (job, predictor), found = prepared.first, prepared.finish()
+    outputs = predictor.measure(found.weights, job.X[: job.uncounted]).value
+    train = float(job.task.losses(outputs, job.targets[: job.uncounted]).mean())
+    return {"train": train, "counted": found.empirical, "certificate": found.risk_bound}

@@ -1,0 +1,49 @@
+"""Reads a TOML file of settings into a checked model."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from qiskit_genbound import limits
+from qiskit_genbound.data.grids import read_text
+from qiskit_genbound.errors import GenboundError, one_line
+
+
+class Settings(BaseModel):
+    """Refuses unknown keys, so that a misspelled one is never silently ignored."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True
+    )
+
+
+Kind = TypeVar("Kind", bound=Settings)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The file's keys and values."""
+    try:
+        return tomllib.loads(read_text(path, limits.SETTINGS_BYTES, "it cannot be a settings file"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise GenboundError(f"{path.name} is not valid TOML: {one_line(error)}") from None
+
+
+def checked(kind: type[Kind], values: dict[str, Any], source: str = "") -> Kind:
+    """`values` as `kind`, or one line about the first that does not fit. Keys may use - for _."""
+    try:
+        return kind(**{key.lower().replace("-", "_"): value for key, value in values.items()})
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = str(first["loc"][0]) if first["loc"] else "settings"
+        problem = f"{first['msg'].lower()}, not {first['input']!r}"
+        if first["type"] == "missing":
+            problem = "is required"
+        elif first["type"] == "extra_forbidden":
+            near = difflib.get_close_matches(key, kind.model_fields, 1)
+            problem = "is not a setting" + (f"; did you mean {near[0]}?" if near else "")
+        raise GenboundError(
+            f"{source}{': ' * bool(source)}{key} {problem.removeprefix('input ')}"
+        ) from None
