@@ -82,7 +82,7 @@ def density(model, weights, x, noise_model=None):
     if noise_model is None:
         return DensityMatrix(circuit)
     circuit.save_density_matrix()
-    simulator = AerSimulator(method="density_matrix", noise_model=noise_model, zero_threshold=0)
+    simulator = AerSimulator(method="density_matrix", noise_model=noise_model, zero_threshold=0.0)
     return simulator.run(circuit).result().data()["density_matrix"]
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -26,19 +27,24 @@ def chaining(*, d: int, n: int, reach: float, norm: float = 1.0, finest: int = 4
     """
     d, n = checks.whole("d", d, 0), checks.whole("n", n)
     reach, norm = checks.non_negative("reach", reach), checks.non_negative("norm", norm)
-    cells = np.arange(1, finest + 1)
-    entropy = np.sqrt(2 * d * np.log(cells) / n)
-    cheapest = norm * entropy
-    for coarse in range(1, finest // 2 + 1):
-        finer = slice(2 * coarse - 1, None, coarse)
-        link = np.minimum(2 * norm, reach * (1 / coarse - 1 / cells[finer])) * entropy[finer]
-        cheapest[finer] = np.minimum(cheapest[finer], cheapest[coarse - 1] + link)
-    unclipped = float(np.min(cheapest + reach / cells))
+    unclipped = _best_chain(math.sqrt(2 * d / n), reach, norm, finest)
     terms = {"unclipped": unclipped, "d": d, "reach": reach, "norm": norm}
     box = ("the weights lie in a box fixed in advance",)
     return Bound(
         "chaining", COMPLEXITY, min(norm, unclipped), "proved", terms, n=n, assumptions=box
     )
+
+
+@lru_cache(maxsize=256)
+def _best_chain(scale: float, reach: float, norm: float, finest: int) -> float:
+    cells = np.arange(1, finest + 1)
+    entropy = scale * np.sqrt(np.log(cells))
+    cheapest = norm * entropy
+    for coarse in range(1, finest // 2 + 1):
+        finer = slice(2 * coarse - 1, None, coarse)
+        link = np.minimum(2 * norm, reach * (1 / coarse - 1 / cells[finer])) * entropy[finer]
+        cheapest[finer] = np.minimum(cheapest[finer], cheapest[coarse - 1] + link)
+    return float(np.min(cheapest + reach / cells))
 
 
 def purity_complexity(

@@ -1,5 +1,6 @@
 """Puts the commands together, and turns every refusal into one line."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -35,6 +36,8 @@ def overview(
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command. Exits with 2 on bad input, and with 3 while a device's jobs are unfinished."""
     words = _one_value_each(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's code
     try:
         sys.exit(app(words, prog_name="genbound", standalone_mode=False) or 0)
     except GenboundError as error:

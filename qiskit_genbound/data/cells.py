@@ -1,6 +1,7 @@
 """Reads text cells as numbers, however they are spelled, or says where that is ambiguous."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -83,7 +84,7 @@ def _plain(column: pd.Series) -> pd.Series | None:
 
 
 def _bare(cell: str) -> str:
-    cell = re.sub(_DECORATION, "", cell).replace("\u2212", "-")
+    cell = re.sub(_DECORATION, "", unicodedata.normalize("NFKC", cell)).replace("\u2212", "-")
     if cell[:1] == "(" and cell[-1:] == ")":  # accountants' negatives
         return f"-{cell[1:-1]}"
     return f"-{cell[:-1]}" if cell[-1:] == "-" else cell

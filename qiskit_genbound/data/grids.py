@@ -8,8 +8,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import pandas as pd
+from bs4.dammit import UnicodeDammit
 
 from qiskit_genbound import limits
 from qiskit_genbound.errors import GenboundError, one_line
@@ -23,12 +23,10 @@ _SMALLER = "use a random sample of the rows"
 def read_text(path: Path, limit: int, way_out: str) -> str:
     """A text file as Windows, Excel or anything else saved it."""
     limits.check_file(path, limit, way_out)
-    text = charset_normalizer.from_path(
-        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if text is None or "\0" in str(text):
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise GenboundError(f"{path.name} is not a text file; save it as UTF-8 text")
-    return str(text).removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_grid(path: Path, sheet: str | None) -> pd.DataFrame:
@@ -46,9 +44,9 @@ def read_grid(path: Path, sheet: str | None) -> pd.DataFrame:
 
 def _read_delimited(path: Path) -> pd.DataFrame:
     text = read_text(path, limits.TABLE_BYTES, _SMALLER)
-    lines = max(text.count("\n"), text.count("\r"))
+    lines = text.count("\n")
     limits.check_count(lines, limits.ROWS + _SAMPLE_LINES, f"lines in {path.name}", _SMALLER)
-    stream = io.StringIO(text, newline=None)
+    stream = io.StringIO(text)
     sample = list(itertools.islice(filter(str.strip, stream), _SAMPLE_LINES))
     try:
         separator, widest = _separator(sample)

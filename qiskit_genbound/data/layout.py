@@ -27,6 +27,9 @@ def split_header(grid: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame, bo
     grid = grid.loc[:, used]
     filled = (grid != "").sum(axis=1)
     full = filled >= min(2, grid.shape[1])
+    # A lone number is a row with missing values, where lone text is a title or a note.
+    lone = [line for line, *row in grid[~full].itertuples() if looks_numeric("".join(row))]
+    full |= grid.index.isin(lone)
     comment = grid.iloc[:, :1].apply(lambda c: c.str.startswith("#")).any(axis=1) & (
         filled < grid.shape[1]
     )
@@ -54,25 +57,26 @@ def split_header(grid: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame, bo
 
 
 def _first_data_row(rows: pd.DataFrame) -> int:
-    numeric = [k for k in range(rows.shape[1]) if is_numeric(rows.iloc[len(rows) > 1 :, k])]
-    if not numeric:
-        recurring = any(cell in rows.iloc[1:, k].tolist() for k, cell in enumerate(rows.iloc[0]))
-        return 0 if recurring else 1
-    for position, row in enumerate(rows.iloc[:_LEADING_ROWS].to_numpy().tolist()):
-        cells = [row[k] for k in numeric]
-        verdicts = [looks_numeric(cell) for cell in cells]
+    """The first row that reads like those below it, even if one of its cells is mistyped."""
+    numeric = [is_numeric(rows.iloc[int(len(rows) > 1) :, k]) for k in range(rows.shape[1])]
+    leading = rows.iloc[: 20 * _LEADING_ROWS].to_numpy().tolist()
+    for position, row in enumerate(leading[:_LEADING_ROWS]):
+        numbers = [cell for cell, kind in zip(row, numeric) if kind and cell]
+        verdicts = [looks_numeric(cell) for cell in numbers]
         # pandas names columns 0, 1, 2, ... when it is given none.
         counting = (
-            position == 0
-            and len(cells) > 2
-            and [c for c in cells if c] == list(map(str, range(sum(map(bool, cells)))))
+            not position and len(numbers) > 2 and numbers == list(map(str, range(len(numbers))))
         )
-        if (
-            True in verdicts
-            and False not in verdicts
-            and not counting
-            and 2 * sum(map(bool, row)) > len(row)
-        ):
+        # A first row of numbers and one word is a header, as when wavelengths name the columns.
+        mistakes = verdicts.count(True) if position else 0
+        like_numbers = True in verdicts and verdicts.count(False) <= mistakes and not counting
+        like_words = any(
+            cell and cell == other[k] and other != row
+            for k, cell in enumerate(row)
+            if not numeric[k]
+            for other in leading[position + 1 :]
+        )
+        if (like_numbers or like_words) and 2 * sum(map(bool, row)) > len(row):
             return position
     return 1
 

@@ -107,16 +107,14 @@ def _typed(
 
 
 def _words(column: pd.Series, notes: list[str]) -> pd.Series:
-    """Text with one spelling, the commonest, for values that differ only in case or spacing."""
+    """Text with one spelling, the commonest, for values that differ in case, spacing or a final stop."""
     column = column.mask(cells.is_missing(column))
     first: dict[str, str] = {}
     spelling = {
-        value: first.setdefault(tidy.casefold(), tidy)
+        value: first.setdefault(unicodedata.normalize("NFKC", tidy).casefold().rstrip("."), tidy)
         for value in column.value_counts().index
         if (tidy := " ".join(unicodedata.normalize("NFC", value).split()))
     }
     if len(first) < len(spelling):
-        notes.append(
-            f"in the column {column.name}, values that differ only in case or spacing are one"
-        )
+        notes.append(f"in the column {column.name}, values that differ only in spelling are one")
     return column.map(spelling).astype(object)

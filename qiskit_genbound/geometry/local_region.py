@@ -13,8 +13,8 @@ from qiskit_genbound.geometry.qfim import qfim
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner
 
-_SMALLEST_RADIUS = 1e-4
-_BISECTIONS = 4
+_FIRST_RADIUS = 0.03
+_BISECTIONS = 3
 
 
 @dataclass(frozen=True)
@@ -78,15 +78,18 @@ def local_region(
                 return []
         return found
 
-    low = high = 2 * math.pi
-    while not (kept := stable_sample(low)) and low > _SMALLEST_RADIUS:
-        low, high = low / 4, low
+    # Grown from the centre, so that a lucky sample far out cannot hide a collapse nearer in.
+    low, high = 0.0, _FIRST_RADIUS
+    kept: list[Fisher] = []
+    while low < 2 * math.pi and (found := stable_sample(high)):
+        low, high, kept = high, min(3 * high, 2 * math.pi), kept + found
     for _ in range(_BISECTIONS if low < high else 0):
-        middle = math.sqrt(low * high)
+        middle = math.sqrt(low * high) or high / 10
         if found := stable_sample(middle):
-            low, kept = middle, found
+            low, kept = middle, kept + found
         else:
             high = middle
+    low = low or high
     steepest = sampled_lipschitz(
         model, X, runner, centre=weights, radius=low, samples=samples, seed=seed
     )

@@ -50,7 +50,8 @@ class Budget:
                 "or rows"
             )
         # A plan approved as a whole keeps its headroom, so early jobs cannot take later ones' time.
-        self._headroom = min(self._headroom, (self.seconds - spent) / cost.seconds)
+        self._headroom = min(self._headroom, (self.seconds - spent) / max(cost.seconds, 1))
+        self._headroom = max(self._headroom, 1.0)
         return self._headroom
 
 
@@ -107,7 +108,7 @@ class Dispatcher:
                 entry = self.ledger.latest(work.key)
                 if entry and entry.state == "intended" and not self.remote.was_sent(entry):
                     # The same tag again, so that a first copy that shows up late is recognised.
-                    self.budget.approve(Cost(jobs=1))
+                    self.budget.approve(Cost(jobs=1))  # its seconds are reserved already
                     self._post(entry.tag, self._pubs(compiled, work), int(entry.seconds))
             due = [
                 w for w in unsent(self.ledger, works) if retry(w) or not self.ledger.latest(w.key)

@@ -28,8 +28,8 @@ from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator, exact_twin, live_weights
 
 _MOST_ROWS = 10**15
-# Shot noise may take this share of the room between the expected error and the target.
-_SHOT_SHARE = 0.1
+# Shots suffice once they flip this many votes in all, or this share of the room under the target.
+_FLIPS, _FLIP_SHARE = 0.1, 0.02
 _SHOT_LADDER = np.unique(2 * np.round(np.geomspace(1, 5e6, 160)).astype(int) - 1)
 _PILOTED = ("holdout", "progressive", "occam", "pac-bayes")
 
@@ -82,7 +82,8 @@ class Forecast(Readable):
         for n in self.needs:
             rows = cell(n.rows) if n.rows else "out of reach"
             lines.append(
-                f"{n.method:<24}{rows:>14}{cell(n.shots):>13}{cell(n.total_shots):>14}{n.error:>8.3f}  {n.status}"
+                f"{n.method:<24}{rows:>14}{cell(n.shots):>13}{cell(n.total_shots):>14}"
+                f"{n.error:>8.3f}  {n.status}"
             )
         return "\n".join(lines)
 
@@ -128,10 +129,10 @@ def samples_needed(
         }
     needs = []
     for name, (rate, nats, margins) in pilots.items():
-        shots, extra = _shots(margins, target - rate)
-        counted = _fewest(partial(_risk, name, min(rate + extra, 1), nats, delta), target)
+        counted = _fewest(partial(_risk, name, rate, nats, delta), target)
+        shots = counted and _shots(margins, max(_FLIPS / counted, _FLIP_SHARE * (target - rate)))
         rows = counted and _fewest(partial(_shortfall, name, counted, "preprocessor" in options), 0)
-        needs.append(Need(name, "proved", rows, counted, counted and shots, rate))
+        needs.append(Need(name, "proved", rows, counted, shots, rate))
     rate, _, margins = pilots["holdout"]
     for name, status, risk in _uniform_risks(model, twin, rate, margins, delta):
         rows = _fewest(risk, target)
@@ -179,8 +180,8 @@ def _pilot(found: Certificate, X: Any, y: Any) -> tuple[float, float, Array]:
     return found.empirical, found.terms.get("nats", 0.0), margins[margins > 0] / size
 
 
-def _shots(margins: Array, room: float) -> tuple[int | None, float]:
-    """The fewest shots at which few enough right votes flip, and the error that they add."""
+def _shots(margins: Array, allowed: float) -> int | None:
+    """The fewest shots at which at most the `allowed` share of right votes flips."""
     typical = (
         np.quantile(margins, np.linspace(0, 1, min(len(margins), 2000))).clip(max=1 - 1e-12)
         if len(margins)
@@ -188,8 +189,8 @@ def _shots(margins: Array, room: float) -> tuple[int | None, float]:
     )
     lead = typical / np.sqrt(1 - typical**2)
     flips = ndtr(-np.sqrt(_SHOT_LADDER)[:, None] * lead).sum(axis=1) / max(len(lead), 1)
-    enough = np.flatnonzero(flips <= _SHOT_SHARE * room)
-    return (int(_SHOT_LADDER[enough[0]]), float(flips[enough[0]])) if len(enough) else (None, 1.0)
+    enough = np.flatnonzero(flips <= allowed)
+    return int(_SHOT_LADDER[enough[0]]) if len(enough) else None
 
 
 def _risk(method: str, rate: float, nats: float, delta: float, n: int) -> float:
@@ -209,7 +210,7 @@ def _shortfall(method: str, counted: int, preprocessing: bool, rows: int) -> flo
 def _uniform_risks(
     model: Model, runner: Runner, rate: float, margins: Array, delta: float
 ) -> Iterator[tuple[str, str, Callable[[int], float]]]:
-    """The bound at n rows of each method that holds for all weights. Those that do not apply are left out."""
+    """The bound at n rows of each method that holds for all weights and applies here."""
     program = runner.noise.program(model)
     norm = half_spread(model, program)
     with suppress(GenboundError):
@@ -242,7 +243,7 @@ def _uniform_risks(
         gap = bounds.rademacher_gap(pauli_complexity(box, 10**6, norm), delta)
         yield (
             "Pauli paper Eq 11 and 12",
-            "proved, but not for the error rate",
+            "proved for another loss",
             partial(_scaled, rate, gap),
         )
 

@@ -15,8 +15,6 @@ _MOST_CONTROLS = 16
 
 def screen(program: ast.Program) -> None:
     """Check declarations, and the size that nested gate definitions expand to."""
-    if (program.version or "3").startswith("2"):
-        raise GenboundError("OpenQASM 2 has no free parameters; export with qiskit.qasm3.dump")
     sizes: dict[str, tuple[int, int]] = {}
     qubits = gates = 0
     for statement in program.statements:

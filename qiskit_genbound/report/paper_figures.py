@@ -36,7 +36,8 @@ def qfim_figure1(table: pd.DataFrame) -> Figure:
         ax.legend()
     grid = table.pivot(index="d", columns="n", values="complexity")
     mesh = both.pcolormesh(grid.columns, grid.index, grid, norm="log", shading="gouraud")
-    both.clabel(both.contour(grid.columns, grid.index, grid, [1], colors="white"))
+    both.contour(grid.columns, grid.index, np.log(grid), [0], colors="white")
+    both.set_title("white line: the bound is 1", fontsize="medium")
     both.set(xscale="log", yscale="log", xlabel="samples n", ylabel="dimension d")
     figure.colorbar(mesh, ax=both, label="Eq 41 at C' = 1")
     figure.suptitle("QFIM paper, Figure 1 (a formula, so it has no error bars)")
@@ -44,7 +45,7 @@ def qfim_figure1(table: pd.DataFrame) -> Figure:
 
 
 def qfim_bounds_figure(table: pd.DataFrame, title: str) -> Figure:
-    """Figure 3 or 4: a panel for each depth and noise rate, with bars of one standard deviation."""
+    """Figure 3 or 4: a panel for each depth and noise rate, with bars over the runs' range."""
     depths, rates = sorted(set(table["layers"])), sorted(set(table["noise"]))
     figure, axes = new_figure(
         11, 1.4 + 2.4 * len(depths), len(depths), len(rates), sharex=True, sharey=True
@@ -52,7 +53,14 @@ def qfim_bounds_figure(table: pd.DataFrame, title: str) -> Figure:
     for ax, (_, part) in zip(axes.flat, table.groupby(["layers", "noise"])):
         for column, (label, colour, line) in _QFIM_CURVES.items():
             sweep_curve(
-                part, "rows", column, ax=ax, error="std", label=label, color=colour, linestyle=line
+                part,
+                "rows",
+                column,
+                ax=ax,
+                error="range",
+                label=label,
+                color=colour,
+                linestyle=line,
             )
         ax.get_legend().remove()
         ax.axhline(1, color="0.6", linewidth=0.8)
@@ -62,7 +70,12 @@ def qfim_bounds_figure(table: pd.DataFrame, title: str) -> Figure:
         )
         ax.label_outer()
     axes[0, 0].set_ylim(bottom=1e-4)
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(
+        *axes[0, 0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=3,
+        title="means, with bars from the least run to the greatest",
+    )
     figure.suptitle(
         f"{title}. As printed, Eq 33 and 34 are infinite in {np.isinf(table['eq33']).mean():.0%} "
         "of runs"
@@ -101,7 +114,7 @@ def pauli_scaling_figure(table: pd.DataFrame, x: str, title: str) -> Figure:
         ax.set_xticks(ceiling.index, map(str, ceiling.index))
         ax.set_xlabel("samples M" if x == "rows" else "parameters L")
         ax.xaxis.set_minor_formatter(NullFormatter())
-        ax.legend(fontsize="small")
+        ax.legend(fontsize="small", handlelength=4, loc="best" if x == "rows" else "upper left")
     figure.suptitle(title)
     return figure
 

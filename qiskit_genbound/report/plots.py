@@ -144,7 +144,7 @@ def sweep_curve(
     error: str = "sem",
     **style: Any,
 ) -> Axes:
-    """The mean of `y` at each `x`, with bars of its "sem" or "std", and a line for each `by`."""
+    """The mean of `y` at each `x`, with bars of its "sem" or "range", and a line for each `by`."""
     ax = _axes(ax)
     for values, part in table.groupby(list(by)) if by else [((), table)]:
         groups = part.groupby(x)[y]
@@ -156,7 +156,9 @@ def sweep_curve(
             "capsize": 2,
             **style,
         }
-        ax.errorbar(groups.mean().index, groups.mean(), groups.agg(error).fillna(0), **line)
+        mean = groups.mean()
+        spread = [mean - groups.min(), groups.max() - mean] if error == "range" else groups.sem()
+        ax.errorbar(mean.index, mean, np.nan_to_num(spread).clip(0), **line)
     ax.set(xlabel=x, ylabel=y.replace("_", " "))
     ax.legend(fontsize="small")
     return ax

@@ -85,7 +85,7 @@ class Runner(ABC):
 
     def speaks_for(self) -> str:
         """The assumption that a certificate counted here makes about noise."""
-        return "the predictor runs under the simulated noise; it says nothing of a real device"
+        return "the predictor runs under this simulated noise, not on a real device"
 
     def describe(self) -> str:
         """Where the circuits run, in words."""

@@ -44,9 +44,10 @@ class Template:
 
     @cached_property
     def _fenced(self) -> QuantumCircuit:
-        # Runtime's Estimator merges the last single-qubit gates unless a barrier follows them.
+        # Runtime's Estimator merges the last one-qubit gates into its own basis change. It looks
+        # through a barrier, but not through a delay.
         circuit = self._bindable.copy()
-        circuit.barrier(self.read)
+        circuit.delay(0, self.read)
         return circuit
 
     @cached_property

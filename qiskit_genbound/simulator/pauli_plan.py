@@ -101,6 +101,42 @@ def plan_paulis(
     return PauliPlan(tables, steps, start_codes, start_scales)
 
 
+def add_plans(plans: Sequence[PauliPlan]) -> PauliPlan:
+    """One plan that runs these in turn, on cells of their own, and adds up their outputs."""
+    tables = [plan.tables for plan in plans]
+    first_cells = np.cumsum([0, *(len(table.start) for table in tables)])
+    if sum(len(table.left) for table in tables) > MOST_PAIRS or first_cells[-1] > _MOST_CELLS:
+        raise TooWideError
+    outputs = sparse.hstack(
+        [
+            sparse.csr_array(
+                (t.output_values, t.output_cells, t.output_starts),
+                (len(t.output_starts) - 1, len(t.start)),
+            )
+            for t in tables
+        ],
+        format="csr",
+    )
+    start = np.concatenate([table.start for table in tables])
+    merged = PauliTables(
+        np.concatenate([[0], *(np.diff(table.bounds) for table in tables)])
+        .cumsum()
+        .astype(np.int64),
+        np.concatenate([table.rotates for table in tables]),
+        np.concatenate([table.left + np.int32(first) for table, first in zip(tables, first_cells)]),
+        np.concatenate(
+            [table.right + np.int32(first) for table, first in zip(tables, first_cells)]
+        ),
+        np.concatenate([table.ratio for table in tables]),
+        start,
+        outputs.indptr.astype(np.int64),
+        outputs.indices.astype(np.int64),
+        outputs.data,
+    )
+    steps = Steps(*map(np.concatenate, zip(*(plan.steps for plan in plans))))
+    return PauliPlan(merged, steps, np.zeros(len(start), np.int64), start)
+
+
 def _walk_back(
     ops: Sequence[Op], strings: PauliSet, most_pairs: int
 ) -> list[tuple[_Turn | None, Array, Array, Array]]:

@@ -14,7 +14,8 @@ from qiskit_genbound.models.paulis import as_measured
 from qiskit_genbound.models.program import Program, Rotation
 from qiskit_genbound.runners.basis import Basis
 from qiskit_genbound.runners.protocol import Reading, Request, Runner
-from qiskit_genbound.simulator.engine import Engine, engine_for, pauli_engine
+from qiskit_genbound.simulator.choice import engine_for, pauli_engine
+from qiskit_genbound.simulator.engine import Engine
 from qiskit_genbound.simulator.pauli_set import TooWideError
 from qiskit_genbound.simulator.sampling import Outcomes
 

@@ -10,7 +10,8 @@ from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.models.program import Op, Program, wires_of
 from qiskit_genbound.runners.basis import walsh
-from qiskit_genbound.simulator.engine import NARROW, WIDE, Engine, too_wide
+from qiskit_genbound.simulator.choice import too_wide
+from qiskit_genbound.simulator.engine import NARROW, WIDE, Engine
 from qiskit_genbound.simulator.pauli_plan import plan_paulis
 from qiskit_genbound.simulator.pauli_set import TooWideError
 from qiskit_genbound.simulator.pure_kernel import pure_tangents

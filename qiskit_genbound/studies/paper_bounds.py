@@ -78,7 +78,7 @@ def paper_bounds(
                 )
             }
             gaps |= _local(region, fisher, d, n, steepest, delta, alpha) if region else {}
-            place = f", on the {d} identifiable directions" * bool(suffix)
+            place = f", {d} identifiable axes" * bool(suffix)
             found |= {
                 key + suffix: replace(gap, name=gap.name + place) for key, gap in gaps.items()
             }

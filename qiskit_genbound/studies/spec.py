@@ -32,7 +32,7 @@ _MOST_WHOLE_LABELS = 20
 class Spec(Settings):
     """The options of `genbound analyze`, which are also the keys of a job spec."""
 
-    version: Literal[1] = 1
+    version: Annotated[int, Field(ge=1, le=1)] = 1
     data: str | Path
     label: str | int | None = None
     classes: list[str | int] | None = None

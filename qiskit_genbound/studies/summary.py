@@ -56,15 +56,17 @@ def published_rows(report: dict[str, Any]) -> list[tuple[str, str, str]]:
     """(formula, value, remark) for each published formula."""
     rows = []
     for bound in report["published"].values():
-        remark = STATUS_WORDS[bound["status"]]
+        remark = STATUS_WORDS[bound["status"]].partition(",")[0]
         if bound["terms"].get("c_prime") == float("inf"):
-            remark = "the QFIM is singular, so m = 0"
+            remark = "singular QFIM, so m = 0"
         elif bound["status"] == "proved":
             capped = bound["terms"].get("capped", bound["value"])
             remark = (
-                f"proved, and capped at {capped:.2g}"
+                f"proved; capped at {capped:.2g}"
                 if capped < bound["value"]
                 else "proved for a 1-Lipschitz loss"
+                if bound["quantity"] == "gap"
+                else "proved"
             )
         quantity = bound["quantity"].removeprefix("Rademacher ")
         rows.append((bound["name"], f"{quantity} <= {bound['value']:.4g}", remark))

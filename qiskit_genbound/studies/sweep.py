@@ -9,10 +9,11 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any
 
 import pandas as pd
 from joblib import Parallel, delayed
+from pydantic import Field
 
 from qiskit_genbound import __version__, checks, limits
 from qiskit_genbound.data.builtin import BUILT_IN
@@ -30,7 +31,7 @@ Point = dict[str, Any]
 class Sweep(Settings):
     """A sweep file: every combination of the `grid` lists, each with the `fixed` values."""
 
-    version: Literal[1] = 1
+    version: Annotated[int, Field(ge=1, le=1)] = 1
     experiment: str = "certify"
     grid: dict[str, Any]
     fixed: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)

@@ -55,6 +55,7 @@ class PacBayes(Method):
         origin, means, history = _starts(job, prior)
         widths, d = _WIDTHS[prior], len(job.live)
         steps = int(np.clip(_WORK / (768 * job.engine.work * len(job.model.outputs)) / 4, 12, 300))
+        steps = min(steps, 3 * (job.training.steps or steps))
         axes = np.eye(job.model.n_weights)[:, job.live]
         fitted = [
             descend(
@@ -66,10 +67,9 @@ class PacBayes(Method):
             )
             for mean in means
         ]
-        if job.options.shape_runner is not None:
-            best = min(fitted, key=lambda q: _forecast(job, q, len(widths))[0])
-            fitted = [shaped(job, best, job.options.shape_runner)]
         best = min(fitted, key=lambda q: _forecast(job, q, len(widths))[0])
+        if job.options.shape_runner is not None:
+            best = shaped(job, best, job.options.shape_runner)
         variants = [replace(best, log_beta=best.log_beta + shift) for shift in (-1.6, -0.8, 0, 0.8)]
         posterior = min(variants, key=lambda q: _forecast(job, q, len(widths))[0])
 
@@ -113,7 +113,8 @@ def _starts(job: Job, prior: str) -> tuple[Array, list[Array], list[float]]:
         mean[job.live] = job.wrapped(job.weights)[job.live]
         return origin, [mean], []
     # Distance from the prior costs nats, so strongly regularised fits are often the better start.
-    fits = [job.train(slice(None), weight_decay=decay) for decay in (0.1, 1.0, 3.0)]
+    decays = (0.1, 1.0, 3.0)[: job.training.starts]
+    fits = [job.train(slice(None), weight_decay=decay) for decay in decays]
     return origin, [job.wrapped(found.weights) for found in fits], fits[0].history
 
 
@@ -129,10 +130,14 @@ def _forecast(
     if job.options.randomised:
         mean_loss, kl = min(1.0, float(totals.mean()) / job.n), posterior.kl + math.log(widths)
         return bounds.pac_bayes(mean_loss, job.n, kl, job.delta).value, 1
+    # The best of T draws is a low quantile of the trials. A few ranks, spaced by ratio, trace them.
+    ranks = np.unique(np.geomspace(1, trials, 48).round().astype(int))
+    order = np.argsort(one_draw_tail(totals, job.n, ratios + 4, job.delta, job.task.zero_one))
+    totals, ratios = totals[order][ranks - 1], ratios[order][ranks - 1]
     forecasts = []
     for count in _DRAW_COUNTS[trials >= 2 * _DRAW_COUNTS].tolist():
         nats = ratios + math.log(count * widths)
-        risks = np.sort(one_draw_tail(totals, job.n, nats, job.delta, job.task.zero_one))
-        chance_of_being_best = -np.diff(np.linspace(1, 0, trials + 1) ** count)
-        forecasts.append((float(risks @ chance_of_being_best), count))
+        risks = one_draw_tail(totals, job.n, nats, job.delta, job.task.zero_one)
+        chances = -np.diff((1 - np.append(0, ranks) / trials) ** count)
+        forecasts.append((float(risks @ chances), count))
     return min(forecasts)

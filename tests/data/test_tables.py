@@ -1,0 +1,126 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import qiskit_genbound as gb
+from qiskit_genbound import limits
+from qiskit_genbound.data.writing import to_csv
+
+RNG = np.random.default_rng(0)
+CLEAN = pd.DataFrame(
+    {
+        "width": RNG.uniform(-5, 5, 20).round(2),
+        "mass": RNG.uniform(900, 3000, 20).round(1),
+        "site": RNG.choice(["north", "Süd"], 20),
+        "class": ["oak"] * 10 + ["elm"] * 10,
+    }
+)
+TEXT = CLEAN.to_csv(index=False, lineterminator="\n")
+HEADER, BODY = TEXT.split("\n", 1)
+GERMAN = CLEAN.to_csv(index=False, sep=";", decimal=",")
+SAME = {
+    "plain": TEXT,
+    "semicolons and decimal commas": GERMAN,
+    "quoted decimal commas": CLEAN.to_csv(index=False, decimal=","),
+    "tabs": TEXT.replace(",", "\t"),
+    "spaces after commas": TEXT.replace(",", ", "),
+    "crlf and bom": "\ufeff" + TEXT.replace("\n", "\r\n"),
+    "cp1252": TEXT.encode("cp1252"),
+    "utf-16": TEXT.replace(",", "\t").encode("utf-16"),
+    "title and empty rows": f"Trees, measured in May\n\n,,,\n{HEADER}\n\n{BODY},,,\nSource: "
+    "field notes\n",
+    "excel hint": "sep=;\n" + GERMAN,
+    "units row": f"{HEADER}\n(cm),(kg),,\n{BODY}",
+    "totals": TEXT + "1,2,Total,\n",
+    "trailing separators": TEXT.replace("\n", ",\n"),
+    "index": CLEAN.to_csv(),
+    "id": CLEAN.assign(Id=RNG.permutation(900)[:20])[["Id", *CLEAN]].to_csv(index=False),
+    "unnamed running number": CLEAN.assign(k=range(100, 160, 3))[["k", *CLEAN]].to_csv(index=False),
+    "thousands": CLEAN.assign(mass=CLEAN["mass"].map("{:,}".format)).to_csv(index=False),
+    "missing cells": TEXT + "?,1,north,oak\n1,NA,north,oak\n1,1,north,\n",
+    "typographic minus": TEXT.replace("-", "\u2212"),
+    "full stop": TEXT.replace("oak", "oak.", 1),
+    "letter case": TEXT.replace("oak", "OAK", 2),
+}
+
+
+def read(tmp_path, content, **options):
+    path = tmp_path / "trees.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return gb.read_table(path, **options)
+
+
+def assert_clean(found):
+    assert found.X.to_numpy().tolist() == CLEAN.iloc[:, :3].to_numpy().tolist()
+    assert found.y.tolist() == CLEAN["class"].tolist()
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_files_as_people_save_them(tmp_path, name):
+    found = read(tmp_path, SAME[name])
+    assert_clean(found)
+    assert list(found.X) == ["width", "mass", "site"]
+
+
+def test_no_header_and_a_label_anywhere(tmp_path):
+    assert_clean(read(tmp_path, BODY, label=4))
+    moved = CLEAN[["width", "class", "mass", "site"]]
+    assert_clean(read(tmp_path, moved.to_csv(index=False), label="CLASS"))
+    assert_clean(read(tmp_path, moved.to_csv(index=False, header=False), label=2))
+
+
+def test_it_says_what_it_left_out(tmp_path):
+    notes = " ".join(read(tmp_path, SAME["id"] + "1,?,1,north,oak\n", classes=["Oak", "elm"]).notes)
+    assert "column Id: an identifier" in notes and "1 row(s) with missing" in notes
+
+
+def test_workbooks(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    for name in ("2026", "2027"):
+        page = book.create_sheet(name)
+        for row in [
+            ["Trees"],
+            [],
+            [None, *CLEAN],
+            *([None, *row] for row in CLEAN.to_numpy().tolist()),
+        ]:
+            page.append(row)
+        book.save(tmp_path / f"{name}.xlsx")
+    assert_clean(gb.read_table(tmp_path / "2026.xlsx"))
+    assert_clean(gb.read_table(tmp_path / "2027.xlsx", sheet="2027"))
+    with pytest.raises(gb.GenboundError, match="--sheet"):
+        gb.read_table(tmp_path / "2027.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (TEXT.replace("class", "kind"), r"--label \(site, kind\)"),
+        ("a;class\n1,234;x\n2,500;y\n3,750;x\n", "line 2.*--decimal"),
+        (TEXT + "1.2.3x,1,north,oak\n", "line 22, column width"),
+        (TEXT + "inf,1,north,oak\n", "line 22, column width"),
+        (TEXT + "1,5,2,north,oak\n", "line 22 has more cells"),
+        (f"{HEADER}\nx1,2,north,oak\n{BODY}", "line 2, column width"),
+        (HEADER + "\n", "no rows"),
+        (b"\x89PNG\x00\x00\x01", "not a text file"),
+        ("", "empty"),
+    ],
+    ids=range(9),
+)
+def test_ambiguous_or_broken_files_name_the_cause(tmp_path, content, cause):
+    with pytest.raises(gb.GenboundError, match=cause):
+        read(tmp_path, content)
+
+
+def test_an_oversized_file_is_refused_unread(tmp_path):
+    with (tmp_path / "big.csv").open("wb") as file:
+        file.truncate(limits.TABLE_BYTES + 1)
+    with pytest.raises(gb.LimitError, match="past the limit"):
+        gb.read_table(tmp_path / "big.csv")
+
+
+def test_text_never_becomes_a_formula():
+    table = pd.DataFrame({"=cmd": ["=1+1", "@x", "plain"], "n": [-1, 2, 3]})
+    assert to_csv(table) == "'=cmd,n\n'=1+1,-1\n'@x,2\nplain,3\n"

@@ -1,0 +1,186 @@
+"""Submit and collect under kills and service faults. GENBOUND_TRIALS sets the number of trials."""
+
+import os
+import random
+import sqlite3
+import subprocess
+import sys
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import qiskit_genbound as gb
+from qiskit_genbound.hardware import work
+from qiskit_genbound.hardware.ledger import Ledger
+from tests.hardware.double import Cloud
+
+MODEL, WEIGHTS = gb.paper_model(2, layers=1), np.linspace(0, 3, 6)
+FATES = [
+    "ok",
+    "lost reply",
+    "posted twice",
+    "failed",
+    "cancelled",
+    "timed out",
+    "empty",
+    "unknown",
+    "queued",
+]
+UNPAID = ("failed", "cancelled", "timed out")
+
+
+class Killed(BaseException):
+    """No handler of ours catches it, so nothing more is written, as after a real kill."""
+
+
+def run(backend, ledger, jobs, wait=True):
+    """One job for each row."""
+    runner = gb.Runtime(backend, 32, seed=0, ledger=ledger, max_qpu_seconds=1000)
+
+    def stage():
+        return gb.expectation(
+            MODEL, WEIGHTS, np.arange(2 * jobs).reshape(jobs, 2) / 7, runner
+        ).value
+
+    return stage() if wait else runner.submit(stage)
+
+
+@pytest.fixture(autouse=True)
+def small_jobs(monkeypatch):
+    monkeypatch.setattr(work, "_EXECUTIONS", 32)
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(work, "_EXECUTIONS", 32)
+        return run(Cloud(folder / "cloud").backend(), folder / "ledger", 12)
+
+
+class Steps:
+    """Counts every request and every ledger statement, and raises `error` at step `at`."""
+
+    def __init__(self, cloud, monkeypatch):
+        self.count, self.at, self.error = 0, None, Killed
+        steps, connect = self, sqlite3.connect
+
+        class Connection(sqlite3.Connection):
+            def execute(self, statement, *values):
+                if not statement.startswith(("SELECT", "PRAGMA")):
+                    steps.step(writing=True)
+                return super().execute(statement, *values)
+
+            def __exit__(self, kind, *rest):
+                changed = self.in_transaction and kind is None
+                if changed:
+                    steps.step(writing=True)
+                super().__exit__(kind, *rest)
+                if changed:
+                    steps.step()
+
+        monkeypatch.setattr(
+            sqlite3, "connect", lambda *a, **kw: connect(*a, **kw, factory=Connection)
+        )
+        cloud.on_request = self.step
+
+    def arm(self, at, error=Killed):
+        self.count, self.at, self.error = 0, at, error
+
+    def step(self, writing=False):
+        self.count += 1
+        if self.at is not None and self.count >= self.at:
+            if self.error is Killed:
+                raise Killed
+            if writing:
+                raise sqlite3.OperationalError("database or disk is full")
+
+
+def assert_paid_once(cloud, jobs):
+    paid = Counter(job["content"] for job in cloud.jobs().values() if job["fate"] not in UNPAID)
+    assert list(paid.values()) == [1] * jobs
+
+
+@pytest.mark.parametrize("error", [Killed, OSError], ids=["killed", "disk full"])
+def test_stopped_at_every_step(cloud, monkeypatch, tmp_path, undisturbed, error):
+    backend, steps = cloud.backend(), Steps(cloud, monkeypatch)
+    run(backend, tmp_path / "warm", 1)
+    steps.arm(None)
+    run(backend, tmp_path / "count", 1)
+    total = steps.count
+    assert total > 25
+    for at in range(1, total + 1):
+        for path in cloud.folder.iterdir():
+            path.unlink()
+        steps.arm(at, error)
+        with suppress(Killed, gb.GenboundError):
+            run(backend, tmp_path / f"ledger{at}", 1)
+        steps.arm(None)
+        assert np.array_equal(run(backend, tmp_path / f"ledger{at}", 1), undisturbed[:1])
+        assert_paid_once(cloud, 1)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("GENBOUND_TRIALS", 24))))
+def test_seeded_chaos(cloud, monkeypatch, tmp_path, undisturbed, seed):
+    chaos, ledger = random.Random(seed), tmp_path / "ledger"
+    backend, steps, jobs = cloud.backend(), Steps(cloud, monkeypatch), 12 if seed % 8 == 0 else 3
+    cloud.fates = chaos.choices(FATES, k=2 * jobs)
+    for _ in range(4):
+        steps.arm(chaos.randrange(1, 40 * jobs), chaos.choice([Killed, OSError]))
+        with suppress(Killed, gb.GenboundError):
+            if chaos.random() < 0.6:
+                run(backend, ledger, jobs, wait=False)
+            else:
+                gb.job_status(None, ledger)
+    steps.arm(None)
+    if any(job["fate"] in ("empty", "unknown", "queued") for job in cloud.jobs().values()):
+        gb.job_status(None, ledger)
+        waiting = {
+            k for k, job in cloud.jobs().items() if job["fate"] in ("empty", "unknown", "queued")
+        }
+        assert not [
+            e for e in Ledger(ledger).entries() if e.job_id in waiting and e.state != "sent"
+        ]
+        for job_id in waiting:
+            cloud.set_fate(job_id, "ok")
+    cloud.fates = []
+    with suppress(gb.GenboundError):  # this run may be the first to hear of a failure
+        run(backend, ledger, jobs)
+    assert np.array_equal(run(backend, ledger, jobs), undisturbed[:jobs])
+    assert_paid_once(cloud, jobs)
+
+
+def test_an_empty_result_is_neither_data_nor_a_reason_to_pay_again(cloud, tmp_path):
+    cloud.fates = ["empty"]
+    for _ in range(2):
+        with pytest.raises(gb.GenboundError, match="empty"):
+            run(cloud.backend(), tmp_path / "ledger", 1)
+    assert len(cloud.jobs()) == 1
+
+
+CHILD = """
+import os, signal, sys
+from qiskit_genbound.hardware import remote, work
+from tests.hardware.test_crashes import Cloud, run
+work._EXECUTIONS, remote.LISTING_DELAY = 32, 0
+cloud = Cloud(sys.argv[1])
+if sys.argv[3] == "die":
+    cloud.on_request = lambda: len(cloud.jobs()) == 3 and os.kill(os.getpid(), signal.SIGKILL)
+print(run(cloud.backend(), sys.argv[2], 12).tolist())
+"""
+
+
+def test_a_real_kill_and_then_two_processes_on_one_ledger(cloud, tmp_path, undisturbed):
+    def start(mode):
+        command = [sys.executable, "-c", CHILD, cloud.folder, tmp_path / "ledger", mode]
+        return subprocess.Popen(
+            command, cwd=Path(__file__).parents[2], stdout=subprocess.PIPE, text=True
+        )
+
+    assert start("die").wait() == -9
+    for process in [start("live"), start("live")]:
+        assert process.communicate()[0].strip() == str(undisturbed.tolist())
+    assert_paid_once(cloud, 12)

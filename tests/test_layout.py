@@ -1,0 +1,28 @@
+"""Data flows one way through the package."""
+
+import re
+from pathlib import Path
+
+import qiskit_genbound as gb
+
+PACKAGE = Path(gb.__file__).parent
+ORDER = "bounds models devices runners simulator hardware geometry data learning studies report cli"
+
+
+def test_each_subpackage_imports_only_earlier_ones():
+    order = ORDER.split()
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(order)
+    for position, name in enumerate(order):
+        for path in (PACKAGE / name).rglob("*.py"):
+            source = path.read_text(encoding="utf-8")
+            assert not set(re.findall(r"qiskit_genbound\.(\w+)", source)) & set(
+                order[position + 1 :]
+            ), path
+            assert name == "hardware" or "qiskit_ibm_runtime" not in source, path
+
+
+def test_every_public_name_loads_and_is_documented():
+    reference = (PACKAGE.parent / "docs" / "api.md").read_text(encoding="utf-8")
+    for name in [*gb.__all__, *gb.bounds.__all__]:
+        assert (getattr(gb, name, None) or getattr(gb.bounds, name)).__doc__, name
+        assert re.search(rf"\b{name}\b", reference), name
