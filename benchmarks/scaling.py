@@ -93,8 +93,8 @@ def interfaces():
     for rows, method in (
         (200, "holdout"),
         (200, "pac-bayes"),
-        (500_000, "holdout"),
-        (500_000, "progressive"),
+        (1_000_000, "holdout"),
+        (200_000, "progressive"),
     ):
         rng = np.random.default_rng(0)
         X = pd.DataFrame(rng.normal(size=(rows, 6)).round(4), columns=list("abcdef"))

@@ -120,7 +120,7 @@ def child(section, name, who):
         importlib.import_module(module)
     load = WORKLOADS[name].noiseless() if section.startswith("noiseless") else WORKLOADS[name]
     if who == "ours":  # loads the cached kernels, as a library import would
-        ours(WORKLOADS["paper circuit, 1 row"])()
+        ours(WORKLOADS["paper circuit, 8 rows"])()
     start = time.perf_counter()
     run = {"ours": ours, **peers}[who](load)
     answer = run()

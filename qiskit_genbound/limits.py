@@ -31,7 +31,7 @@ SWEEP_POINTS = 1_000_000
 def check_count(count: float, limit: float, what: str, way_out: str) -> None:
     """Refuse more than `limit` of `what`."""
     if count > limit:
-        raise LimitError(f"{count:,} {what} is past the limit of {limit:,}; {way_out}")
+        raise LimitError(f"{count:,} {what} are past the limit of {limit:,}; {way_out}")
 
 
 def check_array(numbers: float, what: str, way_out: str) -> None:

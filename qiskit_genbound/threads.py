@@ -1,14 +1,17 @@
 """How many threads the engines may use."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from qiskit_genbound import checks
 
+Result = TypeVar("Result")
 _LIMIT: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -27,6 +30,20 @@ def limit_threads(count: int) -> Iterator[None]:
             yield
     finally:
         _LIMIT.reset(token)
+
+
+def in_threads(work: Callable[[range], Result], items: range, most: int) -> list[Result]:
+    """`work` on consecutive parts of `items`, one for each thread, with at most `most` of them."""
+    count = min(thread_count(), most, len(items)) if most > 1 else 1
+    if count <= 1:
+        return [work(items)]
+
+    def alone(part: int) -> Result:
+        _LIMIT.set(1)
+        return work(items[len(items) * part // count : len(items) * (part + 1) // count])
+
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(alone, range(count)))
 
 
 def _cores() -> int:

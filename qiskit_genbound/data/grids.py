@@ -103,7 +103,7 @@ def _read_workbook(path: Path, sheet: str | None) -> pd.DataFrame:
         raise GenboundError(
             f"{path.name} has the sheets {', '.join(book.sheetnames)}; pick one with --sheet"
         )
-    return pd.DataFrame(pages[next(iter(tables or pages))], dtype=object).fillna("").astype(str)
+    return pd.DataFrame(pages[next(iter(tables or pages))], dtype=str)
 
 
 def _cells(page: Any) -> list[list[str]]:
@@ -113,4 +113,4 @@ def _cells(page: Any) -> list[list[str]]:
         rows.append(["" if cell is None else str(cell) for cell in row])
         widest = max(widest, len(row))
         limits.check_count(len(rows) * widest, limits.TABLE_CELLS, "cells", "save it as CSV")
-    return rows
+    return [row + [""] * (widest - len(row)) for row in rows]

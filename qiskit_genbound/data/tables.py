@@ -107,7 +107,7 @@ def _typed(
 
 
 def _words(column: pd.Series, notes: list[str]) -> pd.Series:
-    """Text with one spelling, the commonest, for values that differ in case, spacing or a final stop."""
+    """One spelling, the commonest, for values that differ in case, spacing or a final stop."""
     column = column.mask(cells.is_missing(column))
     first: dict[str, str] = {}
     spelling = {

@@ -1,11 +1,14 @@
 """A model as a device runs it, with the calibration of the qubits used. Plain data throughout."""
 
+import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 
@@ -75,6 +78,14 @@ class Compiled:
     def noise(self) -> GateNoise:
         """The calibration's errors."""
         return GateNoise.from_record(self.errors)
+
+    @cached_property
+    def errors_digest(self) -> str:
+        """Identifies the calibration."""
+        rounded = [
+            (name, qubits, (np.round(m, 8) + 0.0).tolist()) for name, qubits, m in self.errors
+        ]
+        return hashlib.sha256(json.dumps(rounded).encode()).hexdigest()
 
     @cached_property
     def program(self) -> Program:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qiskit_genbound.geometry.lipschitz import pulled_range
 from qiskit_genbound.models.light_cone import light_cone, split_at
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.paulis import PauliSum, as_measured, support
@@ -19,6 +20,12 @@ class Split:
     trained: list[Op]
     wires: list[int]
     observable: PauliSum
+
+    @property
+    def norm(self) -> float:
+        """B, from the trained part alone: a channel may lower B or the purity, but never both."""
+        low, high = pulled_range(self.observable, self.trained)
+        return max(0.0, (high - low) / 2)
 
     @property
     def traceless(self) -> bool:

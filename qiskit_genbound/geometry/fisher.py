@@ -135,5 +135,7 @@ def checked_call(model: Model, weights: Any, X: Any, runner: Runner) -> tuple[Ar
 
 def gram(vectors: Array) -> Array:
     """The sum over rows of A A^T, for `vectors` shaped (rows, d, features)."""
+    if vectors.shape[2] >= 4 * vectors.shape[1]:  # long vectors are not worth copying
+        return (vectors @ vectors.swapaxes(1, 2)).sum(axis=0)
     flat = vectors.swapaxes(0, 1).reshape(vectors.shape[1], -1)
     return flat @ flat.T

@@ -1,5 +1,6 @@
 """How fast a model's outputs can change with its weights: proved, and sampled."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,8 @@ from qiskit_genbound.geometry.estimates import gradient
 from qiskit_genbound.models.angles import Range
 from qiskit_genbound.models.light_cone import light_cone, split_at
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.paulis import as_measured, pull_back, spectral_range
-from qiskit_genbound.models.program import Program
+from qiskit_genbound.models.paulis import PauliSum, as_measured, pull_back, spectral_range
+from qiskit_genbound.models.program import Op, Program, Rotation
 from qiskit_genbound.runners.protocol import Runner, check_call
 from qiskit_genbound.simulator.runner import live_slots
 
@@ -102,18 +103,21 @@ def noisy_ranges(model: Model, program: Program) -> Array:
     parameterized gate, and so at every earlier point. Shaped (outputs, 2)."""
     key = ("ranges", model.outputs_key)
     if key not in program.cache:
-        tail = split_at(program.ops[::-1], range(model.angles.n_slots))[0][::-1]
-        ranges = []
-        for output, ideal in zip(model.outputs, model.output_ranges):
-            terms = as_measured(program, output)
-            candidates = [spectral_range(terms), *([tuple(ideal)] if terms == output else [])]
-            for index in reversed(light_cone(tail, [terms])):
-                if len(terms) <= _MOST_TERMS:
-                    terms = pull_back(terms, [tail[index]])
-            lows, highs = zip(*candidates, spectral_range(terms))
-            ranges.append((max(lows), min(highs)))
-        program.cache[key] = np.array(ranges)
+        observables = (as_measured(program, output) for output in model.outputs)
+        program.cache[key] = np.array([pulled_range(terms, program.ops) for terms in observables])
     return program.cache[key]
+
+
+def pulled_range(terms: PauliSum, ops: Sequence[Op]) -> tuple[float, float]:
+    """An interval that holds the observable's spectrum once it is pulled back through `ops`."""
+    slots = {op.slot for op in ops if isinstance(op, Rotation)}
+    tail = split_at(ops[::-1], slots)[0][::-1]
+    first = spectral_range(terms)
+    for index in reversed(light_cone(tail, [terms])):
+        if len(terms) <= _MOST_TERMS:
+            terms = pull_back(terms, [tail[index]])
+    lows, highs = zip(first, spectral_range(terms))
+    return max(lows), min(highs)
 
 
 def half_spread(model: Model, program: Program) -> float:

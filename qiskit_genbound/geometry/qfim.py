@@ -8,17 +8,19 @@ import numpy as np
 from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.geometry import metrics
-from qiskit_genbound.geometry.estimates import shifted
 from qiskit_genbound.geometry.fisher import Fisher, checked_call, gram
 from qiskit_genbound.geometry.shot_fisher import fisher_request, measure_fisher
 from qiskit_genbound.geometry.tomography import state_design
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.program import Program, is_unitary, wires_of
+from qiskit_genbound.models.program import is_unitary, wires_of
 from qiskit_genbound.runners.protocol import Request, Runner
 from qiskit_genbound.simulator.states import final_state_engine, state_tangents
+from qiskit_genbound.threads import in_threads
 
 _METRICS = {"sld": metrics.sld, "hilbert-schmidt": metrics.hilbert_schmidt}
-_NUMBERS_IN_CACHE = 2**16
+_NUMBERS_IN_CACHE = 2**17
+_TILE_NUMBERS = 2**24
+_SMALL_ROW = 2**19
 
 
 def qfim(
@@ -52,11 +54,16 @@ def qfim(
 
     total = np.zeros((model.n_weights,) * 2)
     if len(model.angles.trained_slots):
-        part, numbers = _exact_route(model, program, method)
-        limits.check_array(numbers, "the QFIM of one row", "use fewer qubits or weights")
-        step = max(1, _NUMBERS_IN_CACHE // (numbers // 4))
-        for start in range(0, len(X), step):
-            total += part(weights, X[start : start + step])
+        part, numbers = exact_route(model, runner, method)
+        # Whole tiles of rows, where they fit, and few enough that they stay in the cache.
+        step = max(_NUMBERS_IN_CACHE // numbers // 8 * 8, min(8, _TILE_NUMBERS // numbers), 1)
+
+        def add_up(starts: range) -> Array:
+            return sum((part(weights, X[start : start + step]) for start in starts), total)
+
+        # BLAS threads the products of large matrices itself.
+        threads = len(X) // (4 * step) if numbers < _SMALL_ROW else 1
+        total = np.sum(in_threads(add_up, range(0, len(X), step), threads), axis=0)
     return Fisher.exact(total / len(X), method, len(X))
 
 
@@ -70,13 +77,14 @@ def qfim_request(model: Model, weights: Array, X: Array, runner: Runner) -> Requ
     """What `qfim` would ask of a shot runner, by `measurable_method`."""
     method = measurable_method(model, runner)
     design = state_design(model, runner.noise.program(model), method, None, runner.seed)
-    return fisher_request(model, weights, X, runner.shots or 0, design)
+    return fisher_request(model, weights, X, max(runner.shots or 0, 4), design)
 
 
-def _exact_route(
-    model: Model, program: Program, method: str
+def exact_route(
+    model: Model, runner: Runner, method: str
 ) -> tuple[Callable[[Array, Array], Array], int]:
     """The sum of the QFIM over some rows, as a function, and the numbers that one row holds."""
+    program = runner.noise.program(model)
     slots, wires = model.angles.trained_slots, set(wires_of(program.ops))
     way_out = "values, gradients and certificates have no such limit"
 
@@ -91,14 +99,16 @@ def _exact_route(
         return model.angles.chain_slots(half, order, weights, X).sum(axis=0)
 
     def mixed(weights: Array, X: Array) -> Array:
-        engine, angles = final_state_engine(program), model.angles(weights, X)
-        moved = engine.at_angles(shifted(angles, slots).reshape(-1, angles.shape[1]))
-        by_slot = (moved[0::2] - moved[1::2]).reshape(len(X), len(slots), -1).swapaxes(1, 2)
-        slopes = model.angles.chain_slots(by_slot, slots, weights, X).swapaxes(1, 2)
-        return gram(_METRICS[method](engine.at_angles(angles), slopes, None)) / 4
+        state = final_state_engine(program).tangents(model.angles, weights, X)
+        return gram(_METRICS[method](*state, None))
 
     if is_unitary(program.ops) and wires <= set(program.wires):
         limits.check_count(len(wires), limits.PURE_QUBITS, "qubits for a QFIM", way_out)
-        return pure, (len(slots) + 1) * (2 ** (len(wires) + 1) + 4 * len(slots))
-    limits.check_count(model.n_qubits, limits.MIXED_QFIM_QUBITS, "noisy qubits for a QFIM", way_out)
-    return mixed, len(slots) * (8 * 4**model.n_qubits + 2 * model.angles.n_slots)
+        part, numbers = pure, (len(slots) + 1) * (2 ** (len(wires) + 1) + 4 * len(slots))
+    else:
+        widest = limits.MIXED_QFIM_QUBITS
+        limits.check_count(model.n_qubits, widest, "noisy qubits for a QFIM", way_out)
+        variables = model.angles.matrix.shape[1] - model.angles.first_trained
+        part, numbers = mixed, 8 * variables * 4**model.n_qubits
+    limits.check_array(numbers, "the QFIM of one row", "use fewer qubits or weights")
+    return part, numbers

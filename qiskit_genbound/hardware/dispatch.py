@@ -11,7 +11,7 @@ from qiskit_genbound.devices.transpile import check_native
 from qiskit_genbound.errors import GenboundError, PendingError
 from qiskit_genbound.hardware.ledger import DONE, ENDED_EMPTY, Ledger
 from qiskit_genbound.hardware.primitives import make_primitive, template
-from qiskit_genbound.hardware.remote import EMPTY, Remote, ServiceError
+from qiskit_genbound.hardware.remote import EMPTY, UNSETTLED, Remote, ServiceError
 from qiskit_genbound.hardware.work import Cost, Work
 from qiskit_genbound.runners.pubs import Raw
 
@@ -106,6 +106,8 @@ class Dispatcher:
         with self.ledger.lock:
             for work in works:
                 entry = self.ledger.latest(work.key)
+                if entry and entry.note == UNSETTLED:
+                    self.remote.refresh(entry)
                 if entry and entry.state == "intended" and not self.remote.was_sent(entry):
                     # The same tag again, so that a first copy that shows up late is recognised.
                     self.budget.approve(Cost(jobs=1))  # its seconds are reserved already

@@ -38,7 +38,7 @@ def _run(compiled: Compiled, piece: Piece, kind: str, options: dict[str, Any], r
     ops = compiled.lowered(gates)[0]
     method = aer_method(ops, physical)
 
-    noise = NoiseModel(basis_gates=sorted({gate.name for gate in gates}))
+    noise = NoiseModel(basis_gates=sorted({"rz", *(gate.name for gate in gates)}))
     uses = {(gate.name, tuple(gate.qubits)) for gate in gates}
     for name, qubits in sorted(
         uses | {(name, (w,)) for w in read for name in ("measure", READOUT)}

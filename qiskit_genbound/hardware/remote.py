@@ -12,6 +12,8 @@ from qiskit_genbound.runners.pubs import check_complete, to_raw
 # How long a job that was posted may take to show up in the service's listing.
 LISTING_DELAY = 10.0
 _ENDED = {"ERROR": "failed", "CANCELLED": "cancelled"}
+_CHARGED = "qpu_charge_time_seconds"
+UNSETTLED = "its usage is still being counted"
 EMPTY = "finished, but its result is empty or incomplete"
 
 
@@ -66,17 +68,22 @@ class Remote:
         if entry.state == "intended":
             self._adopt(entry.tag)
             entry = self.ledger.latest(entry.key) or entry
-        if entry.state != "sent":
+        if entry.state != "sent" and entry.note != UNSETTLED:
             return
         with _talking("a job was being fetched"):
             job = self.service.job(entry.job_id)
             status = str(job.status())
             if status != "DONE" and status not in _ENDED:
                 return self.ledger.update(entry.tag, note=status.lower())
-            # Usage reads 0 while IBM is still counting it; the reservation then stands.
-            seconds = job.usage() or entry.seconds
+            # Until IBM has counted the usage, the reservation stands.
+            usage = job.metrics().get("usage", {})
+            used = None if usage.get("status", "pending") == "pending" else usage.get(_CHARGED)
+            seconds = entry.seconds if used is None else used
             if status in _ENDED:
-                return self.ledger.update(entry.tag, state=_ENDED[status], seconds=seconds, note="")
+                note = UNSETTLED if used is None else ""
+                return self.ledger.update(
+                    entry.tag, state=_ENDED[status], seconds=seconds, note=note
+                )
             result = job.result()
         try:
             raws = [to_raw(pub_result) for pub_result in result or ()]

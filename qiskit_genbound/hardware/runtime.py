@@ -66,6 +66,8 @@ class Runtime(Runner):
         else:
             check_backend(backend)
             self._backend, self.name, self.is_real = backend, backend.name, is_real(backend)
+        # Two simulators can share a name and differ in noise, so their records cannot be shared.
+        self._known_by_name = self.is_real or isinstance(backend, str)
         self.layout = None if layout is None else [checks.whole("layout", q, 0) for q in layout]
         ledger = default_path() if ledger is None and self.is_real else ledger
         self.ledger = None if ledger is None else Ledger(ledger)
@@ -110,7 +112,7 @@ class Runtime(Runner):
         return settings if self.is_real else None
 
     def recall(self, key: Callable[[], str], make: Callable[[], Any]) -> Any:
-        if self.ledger is None:
+        if self.ledger is None or not self._known_by_name:
             return make()
         return self.ledger.remember(f"{self.name} {self.layout} {self.seed} {key()}", make)
 
@@ -216,14 +218,15 @@ class Runtime(Runner):
 
     def _key(self, compiled: Compiled, requests: Sequence[Request], advance: bool) -> str:
         """What the call measures, and how many such calls came before, so a repeat is fresh."""
-        settings = (self.seed, self.is_real, self.primitive, self.options)
+        simulated_noise = None if self.is_real else compiled.errors_digest
+        settings = (self.seed, simulated_noise, self.primitive, self.options)
         digest = call_digest(compiled, requests, settings)
         self._calls[digest] += advance
         return f"{digest}#{self._calls[digest] - advance}"
 
     def _compile(self, model: Model) -> Compiled:
         def make() -> Any:
-            if self._mode == "read":
+            if self._mode == "read" and self._known_by_name:
                 raise PendingError("nothing has been submitted for this circuit")
             return compile_for(model, self.backend, self.layout).to_record()
 

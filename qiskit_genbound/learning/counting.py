@@ -25,10 +25,11 @@ def count(
         X, targets = np.tile(X, (proposal.repeats, 1)), np.tile(targets, proposal.repeats)
     tested_by = np.repeat(np.arange(len(proposal.sizes)), proposal.sizes)
     step = _NUMBERS_AT_ONCE // (job.model.n_weights + 1) if predictor.is_randomised else len(X)
-    parts = []
+    # The same draws every time, so that planning, submitting and collecting ask for the same jobs.
+    counted, parts = replace(predictor, random=np.random.default_rng([seed, 8])), []
     for rows in (slice(start, start + step) for start in range(0, len(X), step)):
         in_turn = len(proposal.centres) > 1
-        weights = proposal.centres[tested_by[rows]] if in_turn else predictor.draw(len(X[rows]))
+        weights = proposal.centres[tested_by[rows]] if in_turn else counted.draw(len(X[rows]))
         parts.append(predictor.measure(weights, X[rows]))
     outputs = np.concatenate([part.value for part in parts])
     total_loss = min(float(job.task.losses(outputs, targets).sum()) / proposal.repeats, job.n)

@@ -132,7 +132,9 @@ def class_complexity(
                 're-uploads its inputs; use method="chaining", "net" or "holdout"'
             )
         size = {"dimension": 2.0 ** min(len(split.wires), 1000), "purity": split.purity}
-        return [(bounds.purity_complexity(**size, n=n, norm=norm, traceless=split.traceless), 0.0)]
+        return [
+            (bounds.purity_complexity(**size, n=n, norm=split.norm, traceless=split.traceless), 0.0)
+        ]
 
     box = weight_box(model, program, input_range, weight_range)
     point = None if weights is None else box.locate(weights)

@@ -18,7 +18,7 @@ from qiskit_genbound.learning.losses import Loss, loss_for
 from qiskit_genbound.learning.task import checked_labels, infer_task
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Request, Runner, check_call
-from qiskit_genbound.simulator.runner import exact_twin, is_exact
+from qiskit_genbound.simulator.runner import exact_twin, is_exact, live_slots
 
 # A job takes one shots value, so a row gets more shots by appearing more often.
 _PORTIONS = 4
@@ -58,44 +58,78 @@ class Objective:
         return total / len(self.X), gradient / len(self.X)
 
     def measured(self, weights: Array) -> tuple[float, Estimate]:
-        """Measure the outputs, then share the shifted circuits' shots out by each row's pull."""
-        first = outputs(self.model, weights, self.X, self.runner)
-        losses, slopes = self.loss(first.value, self.targets)
-        rows, shots = self._portions()
-        pull = np.linalg.norm(slopes, axis=1)
-        shares = (
-            pull / pull.sum() if self.weighted and pull.any() else np.ones(len(pull)) / len(pull)
-        )
-        # Systematic sampling: each row's expected count is its share, so the sum is unbiased.
-        marks = (self.random.uniform() + np.arange(rows)) / rows
-        picked = np.searchsorted(np.cumsum(shares), marks).clip(max=len(pull) - 1)
+        """Measure the outputs, again where the loss bends, then shift the rows that pull."""
+        found = self._sharpened(weights, outputs(self.model, weights, self.X, self.runner))
+        losses, slopes = self.loss(found.value, self.targets)
+        _, rows, shots = self._portions()
+        picked, shares = self._pick(np.linalg.norm(slopes, axis=1), rows)
         jacobian = shift_gradient(self.model, weights, self.X[picked], self.runner, shots)
-        factors = slopes[picked] / (shares[picked, None] * rows * len(pull))
+        factors = slopes[picked] / (shares[picked, None] * rows * len(self.X))
         variance = np.einsum("rk,rkd->d", factors**2, jacobian.stderr**2)
 
         # The outputs' own shot noise reaches the gradient through the loss's curvature.
-        moved = self.loss(first.value + first.stderr, self.targets)[1] - slopes
-        counts = np.bincount(picked, minlength=len(pull))[picked, None, None]
-        through_loss = np.einsum("rk,rkd->rd", moved[picked], jacobian.value / np.sqrt(counts))
-        variance += (through_loss**2).sum(axis=0) / len(pull) ** 2
+        counts = np.bincount(picked, minlength=len(self.X))[picked, None, None]
+        bent = np.einsum("rk,rkd->rd", self._bend(found)[picked], jacobian.value / np.sqrt(counts))
+        variance += (bent**2).sum(axis=0) / len(self.X) ** 2
         value = np.einsum("rk,rkd->d", factors, jacobian.value)
         return float(losses.mean()), Estimate(
-            value, np.sqrt(variance), first.shots + jacobian.shots
+            value, np.sqrt(variance), found.shots + jacobian.shots
         )
 
     def requests(self, weights: Array, slope: bool) -> list[Request]:
         """Requests as large as those of one `value`, or one `value_and_slope`."""
-        found = [output_request(self.model, self.model.angles(weights, self.X), self.runner.shots)]
+        repeats, rows, shots = self._portions()
+        model, angles = self.model, self.model.angles(weights, self.X)
+        found = [output_request(model, angles, self.runner.shots)]
         if slope:
-            rows, shots = self._portions()
-            X = np.resize(self.X, (rows, self.X.shape[1]))
-            found.append(shift_request(self.model, weights, X, self.runner, shots))
+            found.append(
+                output_request(model, angles[np.arange(repeats) % len(angles)], self.runner.shots)
+            )
+            found.append(
+                shift_request(
+                    model, weights, self.X[np.arange(rows) % len(self.X)], self.runner, shots
+                )
+            )
         return found
 
-    def _portions(self) -> tuple[int, int]:
-        shots = self.runner.shots or 0
-        portions = min(_PORTIONS, shots) if self.weighted else 1
-        return portions * len(self.X), shots // portions
+    def _sharpened(self, weights: Array, first: Estimate) -> Estimate:
+        repeats = self._portions()[0]
+        if not repeats:
+            return first
+        picked = self._pick(np.linalg.norm(self._bend(first), axis=1), repeats)[0]
+        again = outputs(self.model, weights, self.X[picked], self.runner)
+        sums, variances = first.value.copy(), first.stderr**2
+        np.add.at(sums, picked, again.value)
+        np.add.at(variances, picked, again.stderr**2)
+        counts = 1 + np.bincount(picked, minlength=len(self.X))[:, None]
+        return Estimate(sums / counts, np.sqrt(variances) / counts, first.shots + again.shots)
+
+    def _bend(self, found: Estimate) -> Array:
+        """How far one standard error of each output moves the loss's slope."""
+        up, down = (self.loss(found.value + s * found.stderr, self.targets)[1] for s in (1, -1))
+        return (up - down) / 2
+
+    def _pick(self, pull: Array, count: int) -> tuple[Array, Array]:
+        """`count` rows by systematic sampling, so that each row's expected number is its share."""
+        shares = (
+            pull / pull.sum() if self.weighted and pull.any() else np.ones(len(pull)) / len(pull)
+        )
+        marks = (self.random.uniform() + np.arange(count)) / count
+        return np.searchsorted(np.cumsum(shares), marks).clip(max=len(pull) - 1), shares
+
+    def _portions(self) -> tuple[int, int, int]:
+        """Repeats of outputs, rows to shift, and their shots. The total is uniform's."""
+        shots, rows = self.runner.shots or 0, len(self.X)
+        if not self.weighted or shots < _PORTIONS:
+            return 0, rows, shots
+        shifts = 2 * len(live_slots(self.model, self.runner.noise.program(self.model)))
+        # The logistic loss bends sharply, so the outputs' noise matters more than the shifts'.
+        given_up = 2 if self.loss.name == "logistic" else 0
+        return (
+            rows * shifts * given_up // _PORTIONS,
+            rows * (_PORTIONS - given_up),
+            shots // _PORTIONS,
+        )
 
 
 def loss_gradient(
@@ -113,8 +147,8 @@ def loss_gradient(
 
     Args:
         loss: "logistic" (the default for labels), "squared" or "cross-entropy".
-        allocation: "weighted" gives each row shots in proportion to its loss's slope, for the
-            same total as "uniform".
+        allocation: "weighted" gives each row shots by its loss's slope and curvature, for the same
+            total as "uniform".
     """
     check_call(model, runner)
     weights, X = model.check_weights(weights), model.check_rows(X)

@@ -78,5 +78,6 @@ def _compile(shape: _Shape) -> Formula:
     # Printed at the default 15 digits, pi would lose its last bits.
     body = body.xreplace({number: sympy.Float(number, 18) for number in body.atoms(sympy.Float)})
     partials = tuple(body.diff(symbol) for symbol in symbols)
-    value, *slopes = (sympy.lambdify(symbols, part, np) for part in (body, *partials))
+    away_from_jumps = {"DiracDelta": np.zeros_like}
+    value, *slopes = (sympy.lambdify(symbols, f, [away_from_jumps, np]) for f in (body, *partials))
     return Formula(value, tuple(slopes), symbols, partials)

@@ -1,6 +1,5 @@
 """Runs a plan over batches of rows, and over threads."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,12 @@ from scipy import sparse
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.models.angles import AngleMap
-from qiskit_genbound.simulator.pauli_kernel import run_paulis
+from qiskit_genbound.simulator.pauli_kernel import pauli_tangents, run_paulis
 from qiskit_genbound.simulator.pauli_plan import PauliPlan
 from qiskit_genbound.simulator.pure_kernel import run_pure
 from qiskit_genbound.simulator.pure_plan import PurePlan
 from qiskit_genbound.simulator.turns import Turns
-from qiskit_genbound.threads import thread_count
+from qiskit_genbound.threads import in_threads
 
 WIDE, NARROW = (0,) * 8, (0,)
 _ROWS_A_TABLE = 16_384
@@ -97,6 +96,21 @@ class Engine:
                 jacobian[0, rows] = angles.chain(by_variable, *part).reshape(len(part[1]), -1)
         return values[0], jacobian.reshape(len(X), self.n_outputs, -1)
 
+    def tangents(self, angles: AngleMap, weights: Array, X: Array) -> tuple[Array, Array]:
+        """`evaluate` for a `state_engine`, with the Jacobian shaped (rows, weights, outputs)."""
+        assert isinstance(self.plan, PauliPlan)
+        found = np.zeros(
+            (len(X), angles.matrix.shape[1] - angles.first_trained + 1, self.n_outputs)
+        )
+        variables = (
+            self._turns_for(angles),
+            angles.table(weights, X),
+            weights,
+            angles.first_trained,
+        )
+        pauli_tangents(self.plan.tables, *variables, found, self._lanes(len(X)))
+        return found[:, -1], angles.chain(found[:, :-1].swapaxes(1, 2), weights, X).swapaxes(1, 2)
+
     def for_each(self, angles: AngleMap, weight_sets: Array, X: Array) -> Array:
         """The outputs of every weight vector on every row, shaped (sets, rows, outputs)."""
         if not angles.is_affine_in_weights:
@@ -137,26 +151,20 @@ class Engine:
     def _run(
         self, turns: Turns, table: Array, shared: Array, values: Array, first: int, jacobian: Array
     ) -> None:
-        rows = len(table)
-        lane_bytes = 16 * self._cells
-        sparse_tile = rows <= 2 and self.work > _NARROW_WORK
-        lanes = NARROW if sparse_tile or lane_bytes * len(WIDE) > limits.ARRAY_BYTES // 2 else WIDE
+        rows, lanes = len(table), self._lanes(len(table))
         passes = len(shared) * (3 * self.n_outputs if jacobian.size else 1)
-        tiles, threads = -(-rows // len(lanes)), 1
-        if self.work * passes * rows > _THREADED_WORK:
-            fitting = limits.ARRAY_BYTES // (lane_bytes * len(lanes))
-            threads = max(1, min(thread_count(), tiles, fitting))
+        most = limits.ARRAY_BYTES // (16 * self._cells * len(lanes))
 
-        def run(part: int) -> None:
-            start, stop = (tiles * k // threads * len(lanes) for k in (part, part + 1))
-            span = (start, min(stop, rows))
+        def run(tiles: range) -> None:
+            span = (tiles.start * len(lanes), min(tiles.stop * len(lanes), rows))
             self._kernel(
                 self.plan.tables, turns, table, shared, span, values, first, jacobian, lanes
             )
 
-        if threads == 1:
-            return run(0)
-        with ThreadPoolExecutor(threads - 1) as pool:
-            others = pool.map(run, range(1, threads))
-            run(0)
-            list(others)
+        threaded = self.work * passes * rows > _THREADED_WORK
+        in_threads(run, range(-(-rows // len(lanes))), most if threaded else 1)
+
+    def _lanes(self, rows: int) -> tuple[int, ...]:
+        mostly_empty = rows <= 2 and self.work > _NARROW_WORK
+        too_large = 16 * self._cells * len(WIDE) > limits.ARRAY_BYTES // 2
+        return NARROW if mostly_empty or too_large else WIDE

@@ -58,7 +58,8 @@ def run_paulis(
             clear(sums)
             for output in range(outputs):
                 if columns or output == 0:
-                    _forward(tables, trig, state, lanes)
+                    _restart(tables, state, lanes)
+                    _forward(tables, 0, len(base), trig, state, lanes)
                 mean = splat(0.0, lanes)
                 for k in range(starts[output], starts[output + 1]):
                     mean = mean + amounts[k] * load(state, cells[k], lanes)
@@ -74,12 +75,70 @@ def run_paulis(
             scatter(sums, jacobian[m], row, rows, lanes)
 
 
+@kernel
+def pauli_tangents(
+    tables: PauliTables,
+    turns: Turns,
+    table: Array,
+    shared: Array,
+    first_trained: int,
+    found: Array,
+    lanes: Any,
+) -> None:
+    """For a plan whose outputs are single cells, add their derivative in each trained variable to
+    found[row, variable], and their values to found[row, -1].
+
+    With many outputs, carrying each rotation's derivative forward beats a backward pass for each.
+    """
+    bounds, _, left, right, ratio, start, _, cells, _ = tables
+    _, starts, variables, slopes = turns
+    state, tangent = new_buffer(len(start), lanes), new_buffer(len(start), lanes)
+    base, trig = np.empty(len(turns.offset)), new_buffer(2 * len(turns.offset), lanes)
+    set_shared(turns, shared, table.shape[1], base, trig, lanes)
+    for row in range(0, len(table), len(lanes)):
+        rows = found[row : row + len(lanes)]
+        set_tile(turns, table, row, len(table) - 1, base, trig, lanes)
+        _restart(tables, state, lanes)
+        for step in range(len(base)):
+            _forward(tables, step, step + 1, trig, state, lanes)
+            if starts[step] == starts[step + 1] or variables[starts[step + 1] - 1] < first_trained:
+                continue
+            clear(tangent)
+            for k in range(bounds[step], bounds[step + 1]):
+                store(tangent, left[k], -ratio[k] * load(state, right[k], lanes))
+                store(tangent, right[k], (1 / ratio[k]) * load(state, left[k], lanes))
+            _forward(tables, step + 1, len(base), trig, tangent, lanes)
+            for entry in range(starts[step], starts[step + 1]):
+                if variables[entry] >= first_trained:
+                    _add_cells(
+                        rows, variables[entry] - first_trained, slopes[entry], tangent, cells, lanes
+                    )
+        _add_cells(rows, found.shape[1] - 1, 1.0, state, cells, lanes)
+
+
 @inlined
-def _forward(tables: PauliTables, trig: Array, state: Array, lanes: Any) -> None:
-    bounds, rotates, left, right, ratio, start, _, _, _ = tables
+def _add_cells(
+    rows: Array, column: int, factor: float, buffer: Array, cells: Array, lanes: Any
+) -> None:
+    for output in range(len(cells)):
+        at = np.uint64(cells[output] * len(lanes))
+        for lane in range(np.uint64(len(rows))):
+            rows[lane, np.uint64(column), output] += factor * buffer[at + lane]
+
+
+@inlined
+def _restart(tables: PauliTables, state: Array, lanes: Any) -> None:
+    start = tables.start
     for cell in range(len(start)):
         store(state, cell, splat(start[cell], lanes))
-    for step in range(len(rotates)):
+
+
+@inlined
+def _forward(
+    tables: PauliTables, first: int, stop: int, trig: Array, state: Array, lanes: Any
+) -> None:
+    bounds, rotates, left, right, ratio, _, _, _, _ = tables
+    for step in range(first, stop):
         cosine, sine = load(trig, 2 * step, lanes), load(trig, 2 * step + 1, lanes)
         pairs = range(np.uint64(bounds[step]), np.uint64(bounds[step + 1]))
         if rotates[step]:

@@ -1,5 +1,6 @@
 """Whole states and their derivatives, for the QFIM and the trace norm."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -9,9 +10,9 @@ from scipy import sparse
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.models.program import Op, Program, wires_of
-from qiskit_genbound.runners.basis import walsh
 from qiskit_genbound.simulator.choice import too_wide
 from qiskit_genbound.simulator.engine import NARROW, WIDE, Engine
+from qiskit_genbound.simulator.lanes import kernel
 from qiskit_genbound.simulator.pauli_plan import plan_paulis
 from qiskit_genbound.simulator.pauli_set import TooWideError
 from qiskit_genbound.simulator.pure_kernel import pure_tangents
@@ -56,36 +57,43 @@ def state_tangents(program: Program, angles: Array, slots: Array) -> tuple[Array
 
 def to_matrices(coefficients: Array) -> Array:
     """sum_P c_P P / 2^n along the last axis, which is indexed by Pauli code."""
-    size = coefficients.shape[-1]
-    dimension = round(size**0.5)
-    if size <= 64:
-        parts = coefficients.reshape(-1, size) @ _small_basis(size)
-        return parts.view(complex).reshape(*coefficients.shape[:-1], dimension, dimension)
-    return _by_walsh(coefficients, dimension)
+    dimension = math.isqrt(coefficients.shape[-1])
+    flat = np.ascontiguousarray(coefficients).reshape(-1, dimension**2)
+    matrices = np.empty((len(flat), dimension, dimension), complex)
+    _fill_matrices(flat, *_layout(dimension), matrices)
+    return matrices.reshape(*coefficients.shape[:-1], dimension, dimension)
 
 
-@cache
-def _small_basis(size: int) -> Array:
-    matrices = _by_walsh(np.eye(size), round(size**0.5))
-    return np.ascontiguousarray(matrices).reshape(size, size).view(float)
-
-
-def _by_walsh(coefficients: Array, dimension: int) -> Array:
-    codes, real_signs, imaginary_signs, places = _layout(dimension)
-    by_flip = coefficients[..., codes]
-    matrices = np.empty((*coefficients.shape[:-1], dimension, dimension), complex)
-    for part, signs in ((matrices.real, real_signs), (matrices.imag, imaginary_signs)):
-        part[...] = walsh(by_flip * signs).reshape(coefficients.shape)[..., places]
-    return matrices
+@kernel
+def _fill_matrices(coefficients: Array, codes: Array, signs: Array, matrices: Array) -> None:
+    """One real Walsh transform over z gives Re + Im of the entries, and Hermiticity splits them."""
+    size = len(codes)
+    sums = np.empty((size, size))
+    for item in range(len(coefficients)):
+        for z in range(size):
+            for x in range(size):
+                sums[z, x] = signs[z, x] * coefficients[item, codes[z, x]]
+        stride = 1
+        while stride < size:
+            for z in range(size):
+                if not z & stride:
+                    for x in range(size):
+                        a, b = sums[z, x], sums[z + stride, x]
+                        sums[z, x], sums[z + stride, x] = a + b, a - b
+            stride *= 2
+        for i in range(size):
+            for j in range(size):
+                entry, mirror = sums[j, i ^ j], sums[i, i ^ j]
+                matrices[item, i, j] = complex(entry + mirror, entry - mirror)
 
 
 @cache
 def _layout(dimension: int) -> tuple[Array, ...]:
     """The string i^|x & z| X^x Z^z has entry [j ^ x, j] = i^|x & z| (-1)^(z . j)."""
-    flip, phase = np.indices((dimension, dimension))
+    phase, flip = np.indices((dimension, dimension))
     codes = np.zeros_like(flip)
     for k in range(dimension.bit_length() - 1):
         x, z = flip >> k & 1, phase >> k & 1
         codes |= (x ^ 3 * z) << 2 * k
-    factor = np.array([1, 1j, -1, -1j])[np.bitwise_count(flip & phase) % 4] / dimension
-    return codes, factor.real.copy(), factor.imag.copy(), (flip ^ phase) * dimension + phase
+    signs = np.array([1, 1, -1, -1])[np.bitwise_count(flip & phase) % 4] / (2 * dimension)
+    return codes.astype(np.uint64), signs

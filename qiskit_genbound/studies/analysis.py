@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from qiskit_genbound import limits
 from qiskit_genbound.bounds import Bound
 from qiskit_genbound.data.dataset import Dataset
 from qiskit_genbound.display import Readable
@@ -17,7 +16,7 @@ from qiskit_genbound.errors import LimitError
 from qiskit_genbound.geometry.estimates import Estimate, gradient
 from qiskit_genbound.geometry.fisher import Fisher
 from qiskit_genbound.geometry.lipschitz import largest_norm
-from qiskit_genbound.geometry.qfim import measurable_method, qfim
+from qiskit_genbound.geometry.qfim import exact_route, measurable_method, qfim, qfim_request
 from qiskit_genbound.geometry.tomography import SAMPLED_BASES
 from qiskit_genbound.learning.certificate import Certificate
 from qiskit_genbound.learning.certify import prepare
@@ -132,19 +131,16 @@ class Study:
         self.weights, self.rows = predictor.centres[-1], self.job.X[: spec.qfim_rows]
         self.stages: list[Callable[[], Any]] = [prepared.finish]
         model = self.job.model
-        if runner.shots and model.n_qubits > limits.HILBERT_SCHMIDT_QUBITS:
-            self.notes.append(
-                f"no QFIM: shots give one on at most {limits.HILBERT_SCHMIDT_QUBITS} qubits"
-            )
         if len(self.rows) and model.weights:
             measure = (model, self.weights, self.rows, runner)
             self.stages.append(partial(gradient, *measure, method="parameter-shift"))
-            if not self.notes:
-                self.stages.append(
-                    partial(
-                        qfim, *measure, measurable_method(model, runner), shots=self._qfim_shots()
-                    )
-                )
+            method = measurable_method(model, runner)
+            try:
+                # A QFIM out of reach must not cost the user the certificate.
+                qfim_request(*measure) if runner.shots else exact_route(model, runner, method)
+                self.stages.append(partial(qfim, *measure, method, shots=self._qfim_shots()))
+            except LimitError as error:
+                self.notes.append(f"no QFIM: {error}")
 
     def run(self) -> Analysis:
         """Measure, waiting for a device if need be, and put the results together."""

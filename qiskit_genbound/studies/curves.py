@@ -1,5 +1,6 @@
 """How an analysis would come out with other rows, noise or shots, in simulation."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,6 @@ def error_curves(analysis: Analysis) -> pd.DataFrame:
     setup, runner = analysis.setup, analysis.certificate.predictor.runner
     spec, data = setup.spec, setup.dataset
     order = shuffled_order(len(data.y), spec.seed)[:_MOST_ROWS]
-    options = setup.certify_options(runner)
     sizes = np.unique(
         np.geomspace(max(len(order) / 8, min(8, len(order))), len(order), 6).round().astype(int)
     )
@@ -34,20 +34,22 @@ def error_curves(analysis: Analysis) -> pd.DataFrame:
         for at in grid:
             point = {**base, varied: Depolarizing(at, spec.noise_at) if varied == "noise" else at}
             records.append(
-                {"varied": varied, "at": at, **_holdout(analysis, order, point, len(grid), options)}
+                {"varied": varied, "at": at, **_holdout(analysis, order, point, len(grid))}
             )
     return pd.DataFrame(records)
 
 
 def _holdout(
-    analysis: Analysis, order: Any, point: dict[str, Any], points: int, options: dict[str, Any]
+    analysis: Analysis, order: Any, point: dict[str, Any], points: int
 ) -> dict[str, float]:
     setup, spec = analysis.setup, analysis.setup.spec
     # Arranged so that certify's own shuffle gives back `order`, and the splits are nested.
     rows = order[: point["rows"]][np.argsort(shuffled_order(point["rows"], spec.seed))]
     X, y = setup.dataset.X.iloc[rows], setup.dataset.y[rows]
     runner = Simulator(point["noise"], point["shots"], spec.seed)
-    options = {**options, "uncounted": None, "early_stop": False}
+    plain = spec.model_copy(update={"method": "holdout", "early_stop": False})
+    part = replace(setup, spec=plain, dataset=replace(setup.dataset, X=X, y=y))
+    options = part.certify_options(runner, setup.dataset)
     prepared = prepare(
         setup.model, X, y, runner, delta=spec.delta / points, seed=spec.seed, **options
     )

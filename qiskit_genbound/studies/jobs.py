@@ -121,7 +121,8 @@ def _fetch(ledger: Ledger, run: str | None, cancel: bool) -> list[Entry]:
     with ledger.lock:
         for entry in ledger.entries(run=run):
             name = entry.details["backend"]
-            if entry.state in ("intended", "sent") and entry.details["real"]:
+            unfinished = entry.state in ("intended", "sent")
+            if unfinished and entry.details["real"]:
                 if name not in remotes:
                     remotes[name] = Remote(find_backend(name).service, ledger)
                 remotes[name].cancel(entry) if cancel else remotes[name].refresh(entry)

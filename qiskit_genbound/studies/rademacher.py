@@ -122,7 +122,7 @@ def rademacher(
     lower, lower_error, errors = found.mean(), found.std(ddof=1) / math.sqrt(trials), {}
 
     if maker.split:
-        norm, traceless = half_spread(model, twin.noise.program(model)), maker.split.traceless
+        norm, traceless = maker.split.norm, maker.split.traceless
         proved["trace norm"] = bounds.trace_norm_complexity(
             to_matrices(states), norm=norm, traceless=traceless
         ).value

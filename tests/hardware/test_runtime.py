@@ -134,6 +134,16 @@ def test_a_rerun_resumes_and_anything_else_is_fresh(cloud):
     assert len(cloud.jobs()) == 6
 
 
+def test_simulators_that_share_a_name_share_no_counts(tmp_path):
+    def run(flip):
+        noise = NoiseModel()
+        noise.add_all_qubit_readout_error([[1 - flip, flip], [flip, 1 - flip]])
+        return measure(gb.Runtime(AerSimulator(noise_model=noise), seed=0, ledger=tmp_path / "l"))
+
+    assert run(1.0) == pytest.approx(-run(0.0), abs=0.08)
+    assert np.array_equal(run(0.0), run(0.0)) and len(Ledger(tmp_path / "l").entries()) == 2
+
+
 def test_a_script_without_a_seed_resumes_across_calibrations(cloud, iris):
     def run():
         return gb.certify(gb.paper_model(4), *iris, on_device(cloud, seed=None))

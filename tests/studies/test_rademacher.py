@@ -34,6 +34,17 @@ def test_the_papers_circuit_is_bracketed_tightly(iris):
     assert found.lower <= found.upper <= 1.5 * found.lower
 
 
+def test_a_channel_is_not_counted_twice():
+    """Noise on an untrained qubit shrinks the state, so it must not shrink the observable too."""
+    circuit = QuantumCircuit(2)
+    circuit.ry(x, 1)
+    circuit.ry(w, 0)
+    model, runner = gb.Model(circuit, [x], [w], "ZZ"), gb.Simulator(gb.Depolarizing(0.5))
+    signs = np.array(list(itertools.product([-1, 1], repeat=8)))
+    exact = 0.5**4 * np.abs(signs.mean(axis=1)).mean()
+    assert min(gb.rademacher(model, np.zeros(8), runner, 0).bounds.values()) >= exact
+
+
 def test_summing_the_signed_states_first_changes_nothing():
     model, rng = gb.pauli_model(["XYZ", "ZIX", "YYI", "IXY"]), np.random.default_rng(0)
     X, signs, weights = rng.normal(size=(5, 1)), rng.choice([-1.0, 1.0], 5), rng.normal(size=(1, 4))
