@@ -33,13 +33,19 @@ def read_grid(path: Path, sheet: str | None) -> pd.DataFrame:
     """The stripped cells, without the rows and columns that are wholly empty."""
     limits.check_file(path, limits.TABLE_BYTES, _SMALLER)
     grid = _read_workbook(path, sheet) if zipfile.is_zipfile(path) else _read_delimited(path)
-    grid = grid.apply(lambda column: column.str.strip())
+    grid = grid.apply(_stripped)
     grid.index += 1
-    filled = grid != ""
+    filled = grid.to_numpy().astype(bool)
     grid = grid.loc[filled.any(axis=1), filled.any(axis=0)]
     if grid.empty:
         raise GenboundError(f"{path.name} holds no table")
     return grid
+
+
+def _stripped(column: pd.Series) -> pd.Series:
+    cells = column.tolist()
+    spaced = len(f"a{''.join(cells)}a".split(maxsplit=1)) > 1
+    return pd.Series([cell.strip() for cell in cells], column.index, object) if spaced else column
 
 
 def _read_delimited(path: Path) -> pd.DataFrame:
@@ -58,11 +64,11 @@ def _read_delimited(path: Path) -> pd.DataFrame:
             sep=separator,
             names=range(widest),
             index_col=False,
-            dtype=str,
+            dtype=object,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-        ).fillna("")
+        )
     except (pd.errors.ParserError, csv.Error) as error:
         raise GenboundError(f"{path.name} has uneven rows: {one_line(error)}") from None
     return grid
@@ -103,7 +109,7 @@ def _read_workbook(path: Path, sheet: str | None) -> pd.DataFrame:
         raise GenboundError(
             f"{path.name} has the sheets {', '.join(book.sheetnames)}; pick one with --sheet"
         )
-    return pd.DataFrame(pages[next(iter(tables or pages))], dtype=str)
+    return pd.DataFrame(pages[next(iter(tables or pages))], dtype=object)
 
 
 def _cells(page: Any) -> list[list[str]]:

@@ -14,7 +14,7 @@ _LEADING_ROWS = 50
 
 def split_header(grid: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame, bool]:
     """The data rows under their column names, and whether the file gave those names."""
-    filled = grid != ""
+    filled = grid.astype(bool)
     used = filled.sum() >= min(2, len(grid))
     # Beyond the table, a cell in a data row means that a separator has split one of its values.
     stray = filled.loc[:, used.index > used[used].index.max()].any(axis=1)
@@ -25,14 +25,13 @@ def split_header(grid: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame, bo
             f"line {line} has more cells than the others; quote values that hold the separator"
         )
     grid = grid.loc[:, used]
-    filled = (grid != "").sum(axis=1)
+    filled = filled.loc[:, used].sum(axis=1)
     full = filled >= min(2, grid.shape[1])
     # A lone number is a row with missing values, where lone text is a title or a note.
     lone = [line for line, *row in grid[~full].itertuples() if looks_numeric("".join(row))]
     full |= grid.index.isin(lone)
-    comment = grid.iloc[:, :1].apply(lambda c: c.str.startswith("#")).any(axis=1) & (
-        filled < grid.shape[1]
-    )
+    short = grid[filled < grid.shape[1]].iloc[:, :1]
+    comment = grid.index.isin([line for line, first in short.itertuples() if first[:1] == "#"])
     rows = grid[full & ~comment]
     if rows.empty:
         raise GenboundError("the file holds no table")
@@ -40,7 +39,8 @@ def split_header(grid: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame, bo
     start = _first_data_row(rows)
     header, body = _header(rows.iloc[:start]), rows.iloc[start:]
     if header is not None:
-        body = body[~(body == header).all(axis=1)]  # repeated on every page of an export
+        alike = body[body.iloc[:, -1].to_numpy() == header.iloc[-1]]
+        body = body.drop(alike.index[(alike == header).all(axis=1)])  # repeated on every page
         if not header.iloc[-1] and header.iloc[0] and (body.iloc[:, -1] != "").all():
             header = header.shift(1, fill_value="")  # R leaves row names without a heading
     while len(body) and _is_summary(body):

@@ -14,7 +14,7 @@ from qiskit_genbound.data.tables import read_table
 from qiskit_genbound.data.writing import to_json
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.learning import defaults
-from qiskit_genbound.learning.certify import fewest_uncounted, shuffled_order
+from qiskit_genbound.learning.certify import METHODS, fewest_uncounted, shuffled_order
 from qiskit_genbound.models.files import load_model
 from qiskit_genbound.models.library import paper_model
 from qiskit_genbound.models.model import Model
@@ -124,8 +124,10 @@ class Setup:
                 spec.backend, shots, spec.primitive, *where, options=spec.options, run=self.run
             )
         noise = None if spec.noise is None else Depolarizing(spec.noise, spec.noise_at)
-        if spec.runner in ("simulator", "exact"):
-            return Simulator(noise, None if spec.runner == "exact" else shots, spec.seed)
+        needs_exact = spec.method in METHODS and METHODS[spec.method].needs_exact_values
+        kind = spec.runner or ("exact" if needs_exact and not spec.shots else "aer")
+        if kind != "aer":
+            return Simulator(noise, None if kind == "exact" else shots, spec.seed)
         from qiskit_genbound.runners.aer import Aer
 
         return Aer(noise, shots, spec.seed, spec.primitive)
@@ -160,6 +162,8 @@ def _check_combination(spec: Spec) -> None:
     for name in needs_backend:
         if getattr(spec, name) is not None and not spec.backend:
             raise GenboundError(f"{name} has no meaning without a backend")
+    if spec.runner == "exact" and (spec.shots or spec.qfim_shots):
+        raise GenboundError('the runner "exact" takes no shots; use the runner "simulator"')
     for name, others in conflicts.items():
         for other in others:
             if getattr(spec, name) and getattr(spec, other) is not None:

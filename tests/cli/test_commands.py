@@ -121,7 +121,7 @@ def test_samples_sweep_and_reproduce(genbound, tmp_path):
         (("analyze", "iris", "--shots", "many"), "--shots"),
         (("analyze", "iris", "--classes", 0, 7), "no class '7'"),
         (("analyze", "iris", "--classes", 0), "one class"),
-        (("analyze", "iris", "--method", "net"), "needs exact values"),
+        (("analyze", "iris", "--method", "net", "--shots", 9), "needs exact values"),
         (("analyze", "iris", "--backend", "fake_nowhere"), "no fake backend"),
         (("analyze", "iris", "--backend", "fake_fez", "--noise", 0.1), "cannot both"),
         (("analyze", "iris", "--circuit", "absent.qasm"), "no such file"),

@@ -223,4 +223,4 @@ def test_an_early_vote_takes_one_round_for_each_submit(cloud, tmp_path):
 @pytest.mark.parametrize("spec", sorted(SPECS.glob("*.toml")), ids=lambda path: path.stem)
 def test_the_ready_specs_fit_their_budgets(spec):
     budget = tomllib.loads(spec.read_text())["max_qpu_seconds"]
-    assert 0 < gb.plan_jobs(spec, backend="fake_fez").seconds <= budget <= 300
+    assert 0 < gb.plan_jobs(spec).seconds <= budget <= 300
