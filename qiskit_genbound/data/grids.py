@@ -54,9 +54,11 @@ def _read_delimited(path: Path) -> pd.DataFrame:
     limits.check_count(lines, limits.ROWS + _SAMPLE_LINES, f"lines in {path.name}", _SMALLER)
     stream = io.StringIO(text)
     sample = list(itertools.islice(filter(str.strip, stream), _SAMPLE_LINES))
+    columns = 1 + max((line.count(mark) for line in sample for mark in "\t;|"), default=0)
+    columns = columns if columns > 1 else 1 + max((line.count(",") for line in sample), default=0)
+    limits.check_count(columns, limits.TABLE_COLUMNS, "columns", "reduce them first")
     try:
         separator, widest = _separator(sample)
-        limits.check_count(widest, limits.TABLE_COLUMNS, "columns", "reduce them first")
         limits.check_count(lines * widest, limits.TABLE_CELLS, "cells", _SMALLER)
         stream.seek(0)
         grid = pd.read_csv(

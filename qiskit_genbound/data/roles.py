@@ -47,14 +47,12 @@ def guess_label(table: pd.DataFrame) -> str:
     # A y among coordinates is a feature if another column could be the label.
     if few and len(named) > len(set(named) & set(few)):
         named = [name for name in named if name in few or name.casefold() != "y"]
-    for candidates in (named, few, text if text == [table.columns[-1]] else []):
-        if len(candidates) == 1:
-            return candidates[0]
-        if candidates is named and named:
-            break
+    candidates = named or (text if text == [table.columns[-1]] else few)
+    if len(candidates) == 1:
+        return candidates[0]
     raise GenboundError(
         "cannot tell which column is the label; name it with --label "
-        f"({_listed(named or few or list(table))})"
+        f"({_listed(candidates or list(table))})"
     )
 
 

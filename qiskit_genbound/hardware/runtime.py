@@ -18,6 +18,7 @@ from qiskit_genbound.hardware.ledger import Ledger, default_path
 from qiskit_genbound.hardware.local import run_locally
 from qiskit_genbound.hardware.work import Cost, Work, call_digest, split_call
 from qiskit_genbound.models.model import Model
+from qiskit_genbound.runners.aer_method import check_total_shots
 from qiskit_genbound.runners.packing import pool
 from qiskit_genbound.runners.protocol import PRIMITIVES, Reading, Request, Runner
 from qiskit_genbound.runners.pubs import Raw
@@ -196,7 +197,8 @@ class Runtime(Runner):
             sender.wait(works)
 
     def _run_locally(self, compiled: Compiled, works: list[Work]) -> None:
-        self._budget.approve(Cost.of(works))
+        self._budget.approve(cost := Cost.of(works))
+        check_total_shots(cost.shots)
         for work in works:
             raws = run_locally(compiled, work, self.primitive, self.options)
             self._budget.spent_here += work.seconds

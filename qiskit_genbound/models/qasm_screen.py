@@ -16,7 +16,8 @@ _MOST_CONTROLS = 16
 def screen(program: ast.Program) -> None:
     """Check declarations, and the size that nested gate definitions expand to."""
     sizes: dict[str, tuple[int, int]] = {}
-    qubits = gates = 0
+    registers: dict[str, int] = {}
+    gates = 0
     for statement in program.statements:
         if isinstance(statement, ast.Include) and statement.filename != "stdgates.inc":
             raise GenboundError(f"only stdgates.inc can be included; paste in {statement.filename}")
@@ -25,7 +26,8 @@ def screen(program: ast.Program) -> None:
         if isinstance(statement, ast.IODeclaration):
             _check_input(statement)
         elif isinstance(statement, ast.QubitDeclaration):
-            qubits += _size(statement.size)
+            registers[statement.qubit.name] = _size(statement.size)
+            qubits = sum(registers.values())
             limits.check_count(qubits, limits.QUBITS, "qubits", "use a narrower circuit")
         elif isinstance(statement, ast.ClassicalDeclaration):
             bits = _size(getattr(statement.type, "size", None))
@@ -37,12 +39,27 @@ def screen(program: ast.Program) -> None:
             sizes[statement.name.name] = (1 + sum(count for count, _ in parts), depth)
             _check_gates(sizes[statement.name.name][0])
         else:
-            gates += _expanded(statement, sizes)[0]
+            # A gate on a whole register, or on a slice of one, stands for a gate on each qubit.
+            operands = (
+                getattr(statement, "qubits", None)
+                if isinstance(statement, ast.QuantumGate)
+                else None
+            )
+            width = max((_width(operand, registers) for operand in operands or ()), default=1)
+            gates += _expanded(statement, sizes)[0] * width
             _check_gates(gates)
 
 
 def _check_gates(count: int) -> None:
     limits.check_count(count, limits.GATES, "gates once expanded", "shorten the circuit")
+
+
+def _width(operand: Any, registers: dict[str, int]) -> int:
+    if isinstance(operand, ast.Identifier):
+        return registers.get(operand.name, 1)
+    index = operand.indices[0]
+    single = isinstance(index, list) and not isinstance(index[0], ast.RangeDefinition)
+    return 1 if single else registers.get(operand.name.name, 1)
 
 
 def _check_input(statement: ast.IODeclaration) -> None:

@@ -30,6 +30,7 @@ from qiskit_genbound.runners.aer_method import (
     TRAJECTORY_SHOTS,
     aer_method,
     aer_options,
+    check_total_shots,
     samples_trajectories,
 )
 from qiskit_genbound.runners.basis import Basis
@@ -74,6 +75,7 @@ class Aer(Runner):
         return f"Aer {self.primitive.title()}, {self.shots:,} shots a circuit"
 
     def measure(self, model: Model, requests: Sequence[Request]) -> list[list[Reading]]:
+        check_total_shots(sum(request.total_shots for request in requests))
         program = self.noise.program(model)
         circuits = {basis: _runnable(program, basis) for r in requests for basis in r.bases}
         capped = any(circuit.trajectories for circuit in circuits.values())

@@ -40,6 +40,12 @@ def aer_method(ops: Sequence[Op], wires: Sequence[int]) -> str:
     )
 
 
+def check_total_shots(shots: int) -> None:
+    """Refuse a call that would keep Aer drawing shots for hours."""
+    way_out = "use fewer, or the Simulator, whose time does not grow with them"
+    limits.check_count(shots, limits.AER_SHOTS, "shots in one call to Aer", way_out)
+
+
 def aer_options(method: str) -> dict[str, Any]:
     """`AerSimulator` options. A PUB's rows run side by side, where the method allows that."""
     threads = thread_count()

@@ -17,8 +17,8 @@ from qiskit_genbound.simulator.pauli_set import PauliSet, TooWideError
 from qiskit_genbound.simulator.turns import CONSTANT, Steps, steps_from
 
 MOST_PAIRS = limits.ARRAY_BYTES // 16
-_MOST_STRINGS = 4**limits.MIXED_QUBITS
-_MOST_CELLS = 4 * _MOST_STRINGS
+_MOST_WIDE_STRINGS = 2**19
+_MOST_CELLS = 4 ** (limits.MIXED_QUBITS + 1)
 # The backward pass undoes each step. Past this amplification of rounding, it restarts from a copy.
 _CHECKPOINT_AT = 1e4
 _LOW_BITS = 0x1555555555555555
@@ -168,11 +168,8 @@ def _walk_back(
         pairs += sum(len(step[1]) for step in trace[before:])
         # A rotation pairs about a quarter of the strings, so a hopeless plan shows early.
         foreseen = pairs + turns_left * strings.size // 5
-        if (
-            foreseen > most_pairs
-            or strings.size > _MOST_STRINGS
-            or strings.cells_used > _MOST_CELLS
-        ):
+        crowded = len(strings.places) > limits.MIXED_QUBITS and strings.size > _MOST_WIDE_STRINGS
+        if foreseen > most_pairs or crowded or strings.cells_used > _MOST_CELLS:
             raise TooWideError
     return trace
 

@@ -216,12 +216,13 @@ DOUBLING = "gate g0 q { x q; }\n" + "".join(
         (HEAD + "qubit q; nonsense q;", "nonsense"),
         (HEAD + "qubit[100000000] q;", "limit of 2,000"),
         (HEAD + DOUBLING + "qubit q; g40 q;", "once expanded"),
+        (HEAD + "qubit[2000] q;" + "h q;" * 101, "once expanded"),
         (HEAD + "qubit q; pow(1000000000) @ x q;", "once expanded"),
         ("OPENQASM 2.0;\nqreg q[1];", "version '2.0'"),
         ("QISKIT and then nothing of use", "QPY"),
         ("", "empty"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_files(tmp_path, text, cause):
     (tmp_path / "c.qasm").write_text(text)
