@@ -5,7 +5,7 @@ from typing import Any
 
 from qiskit.transpiler import Target
 
-from qiskit_genbound.models.noise import GateNoise
+from qiskit_genbound.models.gate_noise import GateNoise
 
 # IBM's default delay between shots, for backends that do not state their own.
 _REP_DELAY = 250e-6

@@ -14,9 +14,9 @@ from qiskit.circuit import Parameter
 
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.angles import affine_form
+from qiskit_genbound.models.gate_noise import GateNoise
 from qiskit_genbound.models.light_cone import light_cone
 from qiskit_genbound.models.lowering import lower
-from qiskit_genbound.models.noise import GateNoise
 from qiskit_genbound.models.paulis import PauliString, single_readout
 from qiskit_genbound.models.program import (
     ROTATION_NAMES,

@@ -10,7 +10,7 @@ from qiskit_aer.noise import NoiseModel, QuantumError
 from qiskit_genbound.devices.compiled import Compiled
 from qiskit_genbound.hardware.primitives import make_primitive, template
 from qiskit_genbound.hardware.work import Work
-from qiskit_genbound.models.noise import READOUT
+from qiskit_genbound.models.gate_noise import READOUT
 from qiskit_genbound.models.program import Channel, Transfer
 from qiskit_genbound.models.transfers import to_confusion, to_kraus
 from qiskit_genbound.runners.aer_method import (

@@ -1,7 +1,7 @@
 """How many rows and shots a certificate will take."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -143,31 +143,6 @@ def samples_needed(
         else f"from a pilot on {len(X):,} rows"
     )
     return Forecast(target, delta, basis, needs)
-
-
-def error_against_shots(
-    model: Model,
-    X: Any,
-    y: Any,
-    runner: Runner,
-    shots: Sequence[int] = (1, 5, 15, 101, 1001),
-    delta: float = 0.05,
-    seed: int | None = None,
-    **options: Any,
-) -> dict[int, Certificate]:
-    """A certificate for each number of shots, in simulation of the runner's noise.
-
-    `delta` is split between them, so all hold together and any one may be picked afterwards.
-    """
-    share, seed = (
-        checks.fraction("delta", delta) / max(len(shots), 1),
-        runner.seed if seed is None else seed,
-    )
-    runners = {count: Simulator(runner.noise, count, seed) for count in shots}
-    return {
-        count: certify(model, X, y, r, delta=share, seed=seed, **options)
-        for count, r in runners.items()
-    }
 
 
 def _pilot(found: Certificate, X: Any, y: Any) -> tuple[float, float, Array]:

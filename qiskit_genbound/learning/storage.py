@@ -17,8 +17,9 @@ from qiskit_genbound.learning.certificate import Certificate
 from qiskit_genbound.learning.predictor import Predictor
 from qiskit_genbound.learning.scaler_records import scaler_from_record, scaler_to_record
 from qiskit_genbound.learning.task import Classification, Regression
+from qiskit_genbound.models.gate_noise import GateNoise
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.noise import Depolarizing, GateNoise, Noise, Noiseless
+from qiskit_genbound.models.noise import Depolarizing, Noise, Noiseless
 from qiskit_genbound.models.records import model_from_record, model_to_record
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator

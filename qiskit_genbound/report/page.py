@@ -51,6 +51,7 @@ def render_page(analysis: Analysis, curves: pd.DataFrame) -> str:
         circuit=str(circuit.draw("text", fold=120))
         if drawable
         else f"Too large to draw: {dict(circuit.count_ops())}",
+        from_objects=analysis.setup.from_objects,
         command=_command(analysis.setup.spec),
     )
 

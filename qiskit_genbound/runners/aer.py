@@ -12,9 +12,9 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2
 
 from qiskit_genbound import checks
+from qiskit_genbound.models.gate_noise import as_noise
 from qiskit_genbound.models.light_cone import light_cone
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.noise import as_noise
 from qiskit_genbound.models.program import (
     Program,
     Rotation,

@@ -7,9 +7,9 @@ import numpy as np
 
 from qiskit_genbound.checks import Array
 from qiskit_genbound.devices.device import Device
+from qiskit_genbound.models.gate_noise import as_noise
 from qiskit_genbound.models.light_cone import light_cone
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.noise import as_noise
 from qiskit_genbound.models.paulis import as_measured
 from qiskit_genbound.models.program import Program, Rotation
 from qiskit_genbound.runners.basis import Basis

@@ -68,11 +68,12 @@ class Spec(Settings):
 
 @dataclass(frozen=True)
 class Setup:
-    """A spec with its files read."""
+    """A spec with its files read. `from_objects` says that the spec alone cannot repeat it."""
 
     spec: Spec
     dataset: Dataset
     model: Model
+    from_objects: bool = False
 
     @classmethod
     def read(
@@ -80,8 +81,8 @@ class Setup:
     ) -> "Setup":
         """Read the data and the circuit that the spec names, unless they are given."""
         _check_combination(spec)
-        dataset = dataset or _read_data(spec)
-        return cls(spec, dataset, model or _build_model(spec, dataset))
+        rows = dataset or _read_data(spec)
+        return cls(spec, rows, model or _build_model(spec, rows), bool(dataset or model))
 
     def to_record(self) -> dict[str, Any]:
         """A form that JSON can hold, and that needs none of the files."""
