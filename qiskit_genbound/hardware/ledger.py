@@ -30,7 +30,7 @@ _TABLES = (
 )
 _COLUMNS = "tag, key, run, state, job_id, seconds, note, written_at, details"
 
-# A job is "intended" from just before it is sent, "sent" once its id is known, and then one of:
+# A job is "intended" from just before it is sent, "sent" once it is confirmed, and then one of:
 ENDED_EMPTY = ("failed", "cancelled")
 DONE = "done"
 

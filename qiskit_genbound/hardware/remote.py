@@ -52,13 +52,13 @@ class Remote:
             if not self._adopt(tag):
                 raise
         else:
-            self.ledger.update(tag, state="sent", job_id=job_id)
+            self.ledger.update(tag, job_id=job_id)
             with suppress(ServiceError):
                 self._adopt(tag, job_id)
 
     def was_sent(self, entry: Entry) -> bool:
         """Whether a job that the ledger only intends did reach the service."""
-        if self._adopt(entry.tag):
+        if self._adopt(entry.tag, entry.job_id):
             return True
         time.sleep(min(LISTING_DELAY, max(0.0, entry.written_at + LISTING_DELAY - time.time())))
         return self._adopt(entry.tag)
@@ -66,7 +66,7 @@ class Remote:
     def refresh(self, entry: Entry) -> None:
         """Ask after a job, and store its result or its end. An unknown status is not an end."""
         if entry.state == "intended":
-            self._adopt(entry.tag)
+            self._adopt(entry.tag, entry.job_id)
             entry = self.ledger.latest(entry.key) or entry
         if entry.state != "sent" and entry.note != UNSETTLED:
             return
@@ -118,11 +118,13 @@ class Remote:
                 job.job_id()
                 for job in self.service.jobs(job_tags=[tag], limit=None, descending=False)
             ]
-        if not ids:
+        kept = known or next(iter(ids), None)
+        if kept is None:
             return False
-        kept = known or ids[0]
-        self.ledger.update(tag, state="sent", job_id=kept)
-        # Runtime's client repeats a POST after a 5xx reply, which can create the job twice.
+        # Runtime's client repeats a POST after a 5xx reply, which can create the job twice. The
+        # job counts as sent only once its twins are stopped, so that a kill cannot leave one.
+        self.ledger.update(tag, job_id=kept)
         for twin in set(ids) - {kept}:
             self._stop(twin)
+        self.ledger.update(tag, state="sent")
         return True

@@ -105,7 +105,8 @@ def assert_paid_once(cloud, jobs):
 
 
 @pytest.mark.parametrize("error", [Killed, OSError], ids=["killed", "disk full"])
-def test_stopped_at_every_step(cloud, monkeypatch, tmp_path, undisturbed, error):
+@pytest.mark.parametrize("fate", ["ok", "lost reply", "posted twice"])
+def test_stopped_at_every_step(cloud, monkeypatch, tmp_path, undisturbed, error, fate):
     backend, steps = cloud.backend(), Steps(cloud, monkeypatch)
     run(backend, tmp_path / "warm", 1)
     steps.arm(None)
@@ -116,6 +117,7 @@ def test_stopped_at_every_step(cloud, monkeypatch, tmp_path, undisturbed, error)
         for path in cloud.folder.iterdir():
             path.unlink()
         steps.arm(at, error)
+        cloud.fates = [fate]
         with suppress(Killed, gb.GenboundError):
             run(backend, tmp_path / f"ledger{at}", 1)
         steps.arm(None)
