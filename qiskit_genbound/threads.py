@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -30,6 +30,11 @@ def limit_threads(count: int) -> Iterator[None]:
             yield
     finally:
         _LIMIT.reset(token)
+
+
+def serial_blas(large_job: bool) -> AbstractContextManager[Any]:
+    """Keeps BLAS's own threads off the cores that ours use. Too slow to set up for a small job."""
+    return threadpool_limits(1, "blas") if large_job and thread_count() > 1 else nullcontext()
 
 
 def in_threads(work: Callable[[range], Result], items: range, most: int) -> list[Result]:

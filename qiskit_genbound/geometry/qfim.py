@@ -15,7 +15,7 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.program import is_unitary, wires_of
 from qiskit_genbound.runners.protocol import Request, Runner
 from qiskit_genbound.simulator.states import final_state_engine, state_tangents
-from qiskit_genbound.threads import in_threads
+from qiskit_genbound.threads import in_threads, serial_blas
 
 _METRICS = {"sld": metrics.sld, "hilbert-schmidt": metrics.hilbert_schmidt}
 _NUMBERS_IN_CACHE = 2**17
@@ -62,8 +62,9 @@ def qfim(
             return sum((part(weights, X[start : start + step]) for start in starts), total)
 
         # BLAS threads the products of large matrices itself.
-        threads = len(X) // (4 * step) if numbers < _SMALL_ROW else 1
-        total = np.sum(in_threads(add_up, range(0, len(X), step), threads), axis=0)
+        threads = len(X) // (16 * step) if numbers < _SMALL_ROW else 1
+        with serial_blas(threads > 1):
+            total = np.sum(in_threads(add_up, range(0, len(X), step), threads), axis=0)
     return Fisher.exact(total / len(X), method, len(X))
 
 

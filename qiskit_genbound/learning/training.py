@@ -19,10 +19,12 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.progress import progress_bar
 from qiskit_genbound.runners.protocol import Runner, check_call
 from qiskit_genbound.simulator.runner import is_exact, live_weights
+from qiskit_genbound.threads import serial_blas
 
 # optimiser: (steps, learning rate)
 _DEFAULTS = {"lbfgs": (80, 1.0), "adam": (60, 0.2), "spsa": (300, 0.1), "natural": (20, 0.5)}
 _SCREENING_ROWS = 512
+_THREADED_ROWS = 4096
 _METRIC_ROWS = 32
 _MEASURED_METRIC_ROWS = 2
 
@@ -119,7 +121,10 @@ def fit(objective: Objective, settings: Settings, initial: Array | None = None) 
         objective, X=objective.X[:_SCREENING_ROWS], targets=objective.targets[:_SCREENING_ROWS]
     )
     screen = exact and len(starts) > 1 and len(objective.X) > _SCREENING_ROWS
-    with progress_bar("Training", steps * (len(starts) + screen), settings.progress) as advance:
+    with (
+        progress_bar("Training", steps * (len(starts) + screen), settings.progress) as advance,
+        serial_blas(len(objective.X) > _THREADED_ROWS),
+    ):
         fits = [_descend(few if screen else objective, settings, live, s, advance) for s in starts]
         best = min(fits, key=lambda found: found.history[-1] if found.history else np.inf)
         return _descend(objective, settings, live, best.weights, advance) if screen else best

@@ -7,6 +7,7 @@ import numpy as np
 
 from qiskit_genbound.checks import Array
 from qiskit_genbound.devices.device import Device
+from qiskit_genbound.errors import LimitError
 from qiskit_genbound.models.gate_noise import as_noise
 from qiskit_genbound.models.light_cone import light_cone
 from qiskit_genbound.models.model import Model
@@ -54,7 +55,12 @@ class Simulator(Runner):
         program, key = self.noise.program(model), ("outputs", model.outputs_key)
         if key not in program.cache:
             observables = [as_measured(program, terms) for terms in model.outputs]
-            program.cache[key] = engine_for(program.ops, observables)
+            try:
+                program.cache[key] = engine_for(program.ops, observables)
+            except LimitError as refusal:
+                program.cache[key] = str(refusal)  # finding it out takes a good part of a second
+        if isinstance(program.cache[key], str):
+            raise LimitError(program.cache[key])
         return program.cache[key]
 
     def values(self, model: Model, weights: Array, X: Array) -> Array:
