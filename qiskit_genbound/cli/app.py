@@ -1,5 +1,7 @@
 """Puts the commands together, and turns every refusal into one line."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -36,6 +38,10 @@ def overview(
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command. Exits with 2 on bad input, and with 3 while a device's jobs are unfinished."""
     words = _one_value_each(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        # Collecting garbage among the libraries' objects is a quarter of a short command's time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's code
     try:

@@ -14,7 +14,7 @@ from qiskit_genbound.display import Readable
 from qiskit_genbound.runners.packing import Piece, pack
 from qiskit_genbound.runners.protocol import Request
 
-# IBM allows 10 million executions, 3 hours and about 64 MB a job. These stay well inside.
+# Inside the limits on a job that docs/hardware.md cites.
 _EXECUTIONS = 5_000_000
 _SECONDS = 3600
 _PARAMETER_VALUES = 2_000_000
