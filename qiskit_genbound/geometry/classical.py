@@ -11,7 +11,7 @@ from qiskit_genbound.geometry import metrics
 from qiskit_genbound.geometry.fisher import Fisher, checked_call, gram
 from qiskit_genbound.geometry.shot_fisher import Design, measure_fisher
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.paulis import PauliString, projectors
+from qiskit_genbound.models.paulis import PauliString, bit_table, projectors
 from qiskit_genbound.models.program import Z
 from qiskit_genbound.runners.basis import Basis, group_terms
 from qiskit_genbound.runners.protocol import Runner
@@ -67,5 +67,5 @@ def _outcomes(model: Model, outcomes: str) -> tuple[PauliString, Array]:
         )
     width = len(bases[0].axes)
     limits.check_count(width, _MOST_BITS, "measured qubits", way_out)
-    values = bases[0].evaluate(np.arange(2**width)[:, None] >> np.arange(width) & 1)
+    values = bases[0].evaluate(bit_table(width))
     return bases[0].axes, np.unique(values.round(12), axis=0, return_inverse=True)[1].ravel()

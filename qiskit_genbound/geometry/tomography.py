@@ -13,7 +13,7 @@ from qiskit_genbound.errors import GenboundError, LimitError
 from qiskit_genbound.geometry import metrics
 from qiskit_genbound.geometry.shot_fisher import Design
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.paulis import single_readout
+from qiskit_genbound.models.paulis import bit_table, single_readout
 from qiskit_genbound.models.program import Program, X, Y, Z
 from qiskit_genbound.runners.basis import Basis, walsh
 
@@ -39,7 +39,7 @@ def state_design(
         axes = np.array(list(itertools.product((X, Y, Z), repeat=n)))
     else:
         axes = np.random.default_rng([seed, 2]).integers(X, Z + 1, (count, n))
-    bits = np.arange(2**n)[:, None] >> np.arange(n) & 1
+    bits = bit_table(n)
     weight = bits.sum(axis=1)
     undo_readout = _readout_correction(program, axes)
 

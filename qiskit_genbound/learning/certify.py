@@ -203,9 +203,9 @@ def prepare(
     return Prepared((job, predictor), finish)
 
 
-def fewest_uncounted(method: str, rows: int, runner: Runner, prior: str | None = None) -> int:
+def fewest_uncounted(method: str, rows: int, runner: Runner) -> int:
     """How many leading rows of `shuffled_order` no part of `method` counts, with a preprocessor."""
-    options = Options(prior)
+    options = Options()
     names = _shares(method, False, True, runner, options)
     return min(METHODS[name].uncounted(rows, True, False, options) for name in names)
 

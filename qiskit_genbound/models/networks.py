@@ -8,7 +8,7 @@ from qiskit import QuantumCircuit
 from qiskit_genbound import limits
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.paulis import projectors
+from qiskit_genbound.models.paulis import bit_table, projectors
 from qiskit_genbound.models.program import Z
 
 _MOST_SAMPLED_QUBITS = 12
@@ -51,8 +51,7 @@ def from_qnn(network: Any) -> Model:
     read = _read_qubits(circuit)
     limits.check_count(len(read), _MOST_SAMPLED_QUBITS, "sampled qubits", "use an EstimatorQNN")
     # Bit k of an outcome is qubit read[k]; `projectors` wants the qubits in ascending order.
-    bits = np.arange(2 ** len(read))[:, None] >> np.arange(len(read)) & 1
-    outcomes = bits @ (1 << np.argsort(read))
+    outcomes = bit_table(len(read)) @ (1 << np.argsort(read))
     keys = [np.atleast_1d(qnn.interpret(int(outcome))) for outcome in outcomes]
     labels = np.ravel_multi_index(tuple(np.transpose(keys)), qnn.output_shape)
     chances = projectors(tuple((qubit, Z) for qubit in sorted(read)), labels)

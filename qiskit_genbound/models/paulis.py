@@ -55,6 +55,11 @@ def to_operator(terms: PauliSum, qubits: Sequence[int]) -> SparsePauliOp:
     return SparsePauliOp.from_sparse_list(sparse, len(qubits))
 
 
+def bit_table(width: int) -> Array:
+    """Row i holds the bits of i, lowest first."""
+    return np.arange(2**width)[:, None] >> np.arange(width) & 1
+
+
 def projectors(axes: PauliString, labels: Array) -> list[PauliSum]:
     """For each label from 0 up, the projector on the bit strings of a basis that carry it."""
     members = np.arange(labels.max() + 1)[:, None] == labels

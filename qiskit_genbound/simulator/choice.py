@@ -2,29 +2,30 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-from scipy import sparse
-
 from qiskit_genbound import limits
 from qiskit_genbound.errors import LimitError
 from qiskit_genbound.models.light_cone import light_cone
 from qiskit_genbound.models.paulis import PauliSum, support
 from qiskit_genbound.models.program import Op, is_unitary, wires_of
 from qiskit_genbound.simulator.engine import Engine
-from qiskit_genbound.simulator.pauli_plan import MOST_PAIRS, PauliPlan, add_plans, plan_paulis
-from qiskit_genbound.simulator.pauli_set import PLACES, TooWideError
+from qiskit_genbound.simulator.pauli_plan import (
+    MOST_PAIRS,
+    PauliPlan,
+    add_plans,
+    coded_outputs,
+    plan_paulis,
+)
+from qiskit_genbound.simulator.pauli_set import TooWideError
 from qiskit_genbound.simulator.pure_plan import plan_pure
 
 _TRIAL_PAIRS = 500_000
 
 
-def engine_for(
-    ops: Sequence[Op], observables: Sequence[PauliSum], most_pairs: int = MOST_PAIRS
-) -> Engine:
+def engine_for(ops: Sequence[Op], observables: Sequence[PauliSum]) -> Engine:
     """The engine for the means of `observables`, which name wires, after `ops`."""
     cone = [ops[index] for index in light_cone(ops, observables)]
     wires = list(dict.fromkeys([*wires_of(cone), *support(observables)]))
-    pure = None
+    pure, most_pairs = None, MOST_PAIRS
     if is_unitary(cone) and len(wires) <= limits.PURE_QUBITS:
         pure = Engine(plan_pure(cone, wires, observables))
         most_pairs = min(2 * pure.work, _TRIAL_PAIRS)
@@ -51,15 +52,7 @@ def pauli_engine(ops: Sequence[Op], observables: Sequence[PauliSum], most_pairs:
 
 def _pauli_plan(ops: Sequence[Op], observables: Sequence[PauliSum], most_pairs: int) -> PauliPlan:
     wires = support(observables)
-    if len(wires) > PLACES:
-        raise TooWideError
-    shift = {wire: 2 * k for k, wire in enumerate(wires)}
-    codes = [sum(axis << shift[wire] for wire, axis in s) for terms in observables for s in terms]
-    distinct, columns = np.unique(np.array(codes, np.int64), return_inverse=True)
-    values = [value for terms in observables for value in terms.values()]
-    starts = np.cumsum([0, *map(len, observables)])
-    outputs = sparse.csr_array((values, columns, starts), (len(observables), len(distinct)))
-    return plan_paulis(ops, wires, distinct, outputs, most_pairs)
+    return plan_paulis(ops, wires, *coded_outputs(observables, wires), most_pairs)
 
 
 def too_wide(qubits: int, unitary: bool) -> LimitError:

@@ -9,11 +9,12 @@ from scipy import sparse
 
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
+from qiskit_genbound.models.paulis import PauliSum
 from qiskit_genbound.models.program import ROTATION_AXES, Gate, Op, Rotation
 from qiskit_genbound.models.transfers import transfer_of
 from qiskit_genbound.simulator.factoring import Relabel, factor
 from qiskit_genbound.simulator.lanes import kernel
-from qiskit_genbound.simulator.pauli_set import PauliSet, TooWideError
+from qiskit_genbound.simulator.pauli_set import PLACES, PauliSet, TooWideError
 from qiskit_genbound.simulator.turns import CONSTANT, Steps, steps_from
 
 MOST_PAIRS = limits.ARRAY_BYTES // 16
@@ -53,6 +54,20 @@ class PauliPlan:
         """The plan on another initial operator, given as its Pauli coefficients by code."""
         tables = self.tables._replace(start=self.start_scales * coefficients[self.start_codes])
         return PauliPlan(tables, self.steps, self.start_codes, self.start_scales)
+
+
+def coded_outputs(
+    observables: Sequence[PauliSum], wires: Sequence[int]
+) -> tuple[Array, sparse.csr_array]:
+    """The `codes` and `outputs` of `plan_paulis` for observables on `wires`."""
+    if len(wires) > PLACES:
+        raise TooWideError
+    shift = {wire: 2 * k for k, wire in enumerate(wires)}
+    codes = [sum(axis << shift[wire] for wire, axis in s) for terms in observables for s in terms]
+    distinct, columns = np.unique(np.array(codes, np.int64), return_inverse=True)
+    values = [value for terms in observables for value in terms.values()]
+    starts = np.cumsum([0, *map(len, observables)])
+    return distinct, sparse.csr_array((values, columns, starts), (len(observables), len(distinct)))
 
 
 def plan_paulis(

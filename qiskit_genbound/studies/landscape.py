@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 
 from qiskit_genbound.checks import Array
 from qiskit_genbound.geometry.encoding import Split, encoding_first
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.simulator.engine import Engine
-from qiskit_genbound.simulator.pauli_plan import plan_paulis
+from qiskit_genbound.simulator.pauli_plan import coded_outputs, plan_paulis
 from qiskit_genbound.simulator.runner import Simulator
 from qiskit_genbound.simulator.states import state_engine
 
@@ -71,9 +70,7 @@ class Landscapes:
 
 
 def _trained_engine(split: Split, encoder: Engine) -> Engine:
-    shift = {wire: 2 * k for k, wire in enumerate(split.wires)}
-    codes = np.array([sum(axis << shift[w] for w, axis in string) for string in split.observable])
-    outputs = sparse.csr_array(np.array([list(split.observable.values())]))
+    codes, outputs = coded_outputs([split.observable], split.wires)
     return Engine(
         plan_paulis(split.trained, split.wires, codes, outputs, occupied=encoder.nonzero_outputs)
     )
@@ -110,9 +107,8 @@ def ascent(
         values, slopes = landscape(points, True)
         best, direction = max(best, values.max()), np.sign(slopes)
         agreement = direction * previous
-        stride *= 1 + agreement * (
-            0.375 - 0.125 * agreement
-        )  # 1.25 if the slope kept its sign, else 0.5
+        # Times 1.25 where the slope kept its sign, and 0.5 where it turned.
+        stride *= 1 + agreement * (0.375 - 0.125 * agreement)
         previous = direction * (agreement >= 0)
         points = np.minimum(np.maximum(points + stride * previous, floor), ceiling)
     return float(best)
