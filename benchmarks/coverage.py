@@ -66,6 +66,10 @@ def trial(name, seed, flip=0.15):
     index = rng.integers(len(POINTS), size=ROWS)
     X, y = POINTS[index], (rng.random(ROWS) < chance_of_one(flip)[index]).astype(int)
     options = {"classes": (0, 1), "training": {"starts": 2, "steps": 30}, **SOUND.get(name, {})}
+    if "y_range" in options:
+        del options["classes"]
+    if options.get("prior") == "codebook":
+        del options["training"]
     runner = gb.Simulator(NOISE, options.pop("shots", None), seed)
     model = ENCODE_FIRST if name == "trace-norm" else MODEL
     if name == UNSOUND[0]:

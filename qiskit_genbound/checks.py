@@ -66,3 +66,10 @@ def finite(name: str, values: Any, largest: float = np.finfo(float).max) -> Arra
             raise GenboundError(f"{name} holds {value:g} at {where}, past the limit of {largest:g}")
         raise GenboundError(f"{name} holds {'NaN' if np.isnan(value) else 'infinity'} at {where}")
     return array
+
+
+def unused(reason: str, **options: Any) -> None:
+    """Refuse any of the options that was given, which here means any that is not None."""
+    for name, value in options.items():
+        if value is not None:
+            raise GenboundError(f"{name} has no meaning {reason}")

@@ -6,7 +6,7 @@ from pathlib import Path
 import qiskit_genbound as gb
 
 PACKAGE = Path(gb.__file__).parent
-ORDER = "bounds models devices runners simulator hardware geometry data learning studies report cli"
+ORDER = "bounds data models devices runners simulator hardware geometry learning studies report cli"
 
 
 def test_each_subpackage_imports_only_earlier_ones():

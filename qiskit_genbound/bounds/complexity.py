@@ -9,9 +9,12 @@ import numpy as np
 from qiskit_genbound import checks
 from qiskit_genbound.bounds.result import IID, Bound
 from qiskit_genbound.checks import Array
+from qiskit_genbound.errors import GenboundError
 
 COMPLEXITY = "Rademacher complexity"
+EMPIRICAL_COMPLEXITY = "empirical Rademacher complexity"
 LINEAR_LOSS = "(1 - y f) / 2 for labels y = +-1"
+_PURITY = "trace norm"
 _ENCODING_FIRST = "all encoding precedes all weights"
 
 
@@ -58,9 +61,7 @@ def purity_complexity(
     spread = dimension * checks.fraction("purity", purity, closed=True) - traceless
     value = checks.non_negative("norm", norm) * math.sqrt(max(spread, 0) / checks.whole("n", n))
     terms = {"dimension": dimension, "purity": purity, "norm": norm}
-    return Bound(
-        "trace norm", COMPLEXITY, value, "proved", terms, n=n, assumptions=(_ENCODING_FIRST,)
-    )
+    return Bound(_PURITY, COMPLEXITY, value, "proved", terms, n=n, assumptions=(_ENCODING_FIRST,))
 
 
 def trace_norm_complexity(states: Array, *, norm: float = 1.0, traceless: bool = True) -> Bound:
@@ -71,7 +72,9 @@ def trace_norm_complexity(states: Array, *, norm: float = 1.0, traceless: bool =
     value = norm * float(np.sqrt(squares.clip(0)).sum()) / n
     terms = {"dimension": dimension, "norm": norm}
     name = "trace norm of these rows"
-    return Bound(name, COMPLEXITY, value, "proved", terms, n=n, assumptions=(_ENCODING_FIRST,))
+    return Bound(
+        name, EMPIRICAL_COMPLEXITY, value, "proved", terms, n=n, assumptions=(_ENCODING_FIRST,)
+    )
 
 
 def rademacher_gap(
@@ -81,7 +84,7 @@ def rademacher_gap(
     loss_lipschitz: float = 1.0,
     loss_range: float = 1.0,
     nats: float = 0.0,
-    sample_dependent: bool = False,
+    sample_dependent: bool | None = None,
 ) -> Bound:
     """Eq 12 of the Pauli paper: 2 Lip complexity + sqrt(log(1/delta) / 2n).
 
@@ -94,8 +97,17 @@ def rademacher_gap(
         loss_range: The width of the interval that the loss stays in.
         nats: -log of the prior weight of this class among several; gives the local bound.
         sample_dependent: The complexity was computed from these rows, which makes the last term
-            3 sqrt(log(2/delta) / 2n).
+            3 sqrt(log(2/delta) / 2n). By default the complexity says so itself.
     """
+    checks.one_of(
+        "the first bound's quantity", complexity.quantity, (COMPLEXITY, EMPIRICAL_COMPLEXITY)
+    )
+    if complexity.quantity == EMPIRICAL_COMPLEXITY:
+        if sample_dependent is False:
+            raise GenboundError(
+                f"the {complexity.name} depends on the sample; leave that option out"
+            )
+        sample_dependent = True
     n = checks.whole("the complexity's n", complexity.n)
     cost = checks.non_negative("nats", nats) - math.log(checks.fraction("delta", delta))
     deviation = 3 * math.sqrt(cost + math.log(2)) if sample_dependent else math.sqrt(cost)
@@ -114,9 +126,11 @@ def rademacher_gap(
 def linear_loss_gap(
     complexity: Bound, delta: float = 0.05, *, largest_output: float = 1.0
 ) -> Bound:
-    """The gap of the loss (1 - y f) / 2, which is not the error rate, from `purity_complexity`.
+    """The gap of the loss (1 - y f) / 2, which is not the error rate.
 
-    A loss that is linear in the state needs no symmetrisation, which halves the first term.
+    From `purity_complexity` it needs no symmetrisation, which halves the first term. From any
+    other complexity it is `rademacher_gap` of a 1/2-Lipschitz loss.
     """
-    gap = rademacher_gap(complexity, delta, loss_lipschitz=0.25, loss_range=largest_output)
+    slope = 0.25 if complexity.name == _PURITY else 0.5
+    gap = rademacher_gap(complexity, delta, loss_lipschitz=slope, loss_range=largest_output)
     return replace(gap, loss=LINEAR_LOSS)

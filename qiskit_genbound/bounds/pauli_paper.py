@@ -49,4 +49,5 @@ def linear_rademacher(*, n: int, input_norm: float, weight_norm: float) -> Bound
     size *= checks.non_negative("weight_norm", weight_norm)
     terms = {"input_norm": input_norm, "weight_norm": weight_norm}
     value = size / math.sqrt(checks.whole("n", n))
-    return Bound("linear class", COMPLEXITY, value, "proved", terms, n=n)
+    fixed = ("both norms were fixed in advance, and hold for all future inputs",)
+    return Bound("linear class", COMPLEXITY, value, "proved", terms, n=n, assumptions=fixed)

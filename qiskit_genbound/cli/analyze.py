@@ -5,9 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from qiskit_genbound.cli import options as shared
-from qiskit_genbound.errors import GenboundError
 
-_DATA = "iris, digits, breast-cancer, or a CSV or xlsx file."
+_DATA = "iris, digits, breast-cancer, or a CSV, xlsx, ARFF or npz file."
 _METHODS = "holdout, progressive, occam, pac-bayes, net, trace-norm, chaining, local or best."
 
 
@@ -18,6 +17,7 @@ def analyze(
     features: shared.Features = None,
     decimal: shared.Decimal = None,
     sheet: shared.Sheet = None,
+    encoding: shared.Encoding = None,
     task: Annotated[str, Option(help="auto, classification or regression.")] = "auto",
     scale: Annotated[bool, Option(help="Scale the features, or take them as angles.")] = True,
     circuit: shared.Circuit = None,
@@ -69,15 +69,18 @@ def analyze(
 def samples(
     data: Annotated[str | None, Argument(help=f"For a pilot run: {_DATA}")] = None,
     target: Annotated[float, Option(help="The error rate to certify.")] = 0.05,
-    error: Annotated[float, Option(help="Without data, the error rate to expect.")] = 0.0,
+    error: Annotated[
+        float | None, Option(help="Without data, the error rate to expect; by default 0.")
+    ] = None,
     margin: Annotated[
-        float, Option(help="Without data, the outputs' distance from the threshold.")
-    ] = 0.2,
+        float | None, Option(help="Without data, the outputs' margin; by default 0.2.")
+    ] = None,
     label: shared.Label = None,
     classes: shared.Classes = None,
     features: shared.Features = None,
     decimal: shared.Decimal = None,
     sheet: shared.Sheet = None,
+    encoding: shared.Encoding = None,
     circuit: shared.Circuit = None,
     inputs: shared.Inputs = "x",
     noise: shared.Noise = None,
@@ -95,30 +98,27 @@ def samples(
     from dataclasses import asdict
 
     import qiskit_genbound as gb
+    from qiskit_genbound import checks
     from qiskit_genbound.data.writing import to_json
     from qiskit_genbound.studies.settings import checked
     from qiskit_genbound.studies.spec import Setup, Spec
 
+    expected = {"error": error, "margin": margin, "delta": delta}
+    spec = checked(Spec, {**settings, "data": data or "", "runner": "exact"})
+    spec.check_used()
     if data is None:
+        reading = ("label", "classes", "features", "decimal", "sheet", "encoding")
+        checks.unused("without data", **{name: settings[name] for name in reading})
         model = gb.load_model(circuit, inputs) if circuit else None
-        runner = gb.Simulator(
-            None if noise is None else gb.Depolarizing(noise, noise_at), seed=seed
-        )
+        noisy = None if noise is None else gb.Depolarizing(noise, noise_at)
         forecast = gb.samples_needed(
-            target, model, runner=runner, error=error, margin=margin, delta=delta
+            target, model, runner=gb.Simulator(noisy, seed=seed), **expected
         )
-    elif error:
-        raise GenboundError("the pilot run on the data measures the error; leave out --error")
     else:
-        setup = Setup.read(checked(Spec, {**settings, "runner": "exact"}))
+        setup = Setup.read(spec)
         runner, rows = setup.runner(), (setup.dataset.X, setup.dataset.y)
+        options = setup.certify_options(runner)
         forecast = gb.samples_needed(
-            target,
-            setup.model,
-            *rows,
-            runner,
-            delta=delta,
-            seed=seed,
-            **setup.certify_options(runner),
+            target, setup.model, *rows, runner, seed=seed, **expected, **options
         )
     print(to_json(asdict(forecast)) if as_json else forecast)

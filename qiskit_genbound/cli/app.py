@@ -11,8 +11,10 @@ import typer
 
 from qiskit_genbound import __version__
 from qiskit_genbound.cli import analyze, jobs, predict, studies
+from qiskit_genbound.display import printable
 from qiskit_genbound.errors import GenboundError, PendingError
 
+_INTERRUPTED = 130
 _LIST_OPTIONS = ("--classes", "--features", "--observable", "--layout")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -45,7 +47,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's code
     try:
-        sys.exit(app(words, prog_name="genbound", standalone_mode=False) or 0)
+        code = app(words, prog_name="genbound", standalone_mode=False) or 0
+        if code == _INTERRUPTED:  # Typer turns Ctrl-C into this code, and says nothing
+            raise KeyboardInterrupt
+        sys.exit(code)
     except GenboundError as error:
         _fail(str(error), 3 if isinstance(error, PendingError) else 2)
     except OSError as error:
@@ -53,14 +58,16 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except MemoryError:
         _fail("this machine ran out of memory; use fewer rows, qubits or workers", 2)
     except (typer.Abort, KeyboardInterrupt):
-        _fail("interrupted; sweeps and device jobs resume if you run the same command again", 130)
+        _fail(
+            "interrupted; sweeps and device jobs resume if you run the same command again",
+            _INTERRUPTED,
+        )
     except typer.TyperException as error:
         _fail(error.format_message(), 2)
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    printable = "".join(c if c.isprintable() else " " for c in message)
-    print(f"genbound: {printable}", file=sys.stderr)
+    print(f"genbound: {printable(message)}", file=sys.stderr)
     sys.exit(code)
 
 

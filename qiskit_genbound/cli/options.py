@@ -13,6 +13,9 @@ Classes = Annotated[list[str] | None, Option(metavar="A B ...", help="Keep only 
 Features = Annotated[list[str] | None, Option(metavar="COL ...", help="Use exactly these columns.")]
 Decimal = Annotated[str | None, Option(metavar="MARK", help='The decimal mark, "." or ",".')]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="A text file's encoding, such as cp1251.")
+]
 Circuit = Annotated[Path | None, Option(metavar="FILE", help="Your circuit, as OpenQASM 3 or QPY.")]
 Inputs = Annotated[str, Option(metavar="NAME", help="The name of the circuit's input parameters.")]
 Noise = Annotated[float | None, Option(metavar="P", help="The depolarizing rate.")]

@@ -11,9 +11,10 @@ from qiskit_genbound.cli import options as shared
 
 def predict(
     model: Annotated[Path, Argument(help="A saved model, or the folder that analyze --out wrote.")],
-    data: Annotated[Path, Argument(help="A CSV or xlsx file of new rows.")],
+    data: Annotated[Path, Argument(help="A CSV, xlsx, ARFF or npz file of new rows.")],
     decimal: shared.Decimal = None,
     sheet: shared.Sheet = None,
+    encoding: shared.Encoding = None,
     seed: Annotated[int, Option(help="Fixes the shots.")] = 0,
     max_qpu_seconds: shared.Budget = None,
     ledger: shared.Ledger = None,
@@ -25,6 +26,7 @@ def predict(
 ) -> None:
     """Apply a saved model to new rows."""
     from qiskit_genbound.data.writing import check_free, to_csv, to_json, write_file
+    from qiskit_genbound.display import for_terminal, shortened
     from qiskit_genbound.learning.storage import load
     from qiskit_genbound.studies.prediction import predict_file
 
@@ -32,15 +34,13 @@ def predict(
         check_free(out, force)
     saved = model / "model.json" if model.is_dir() else model
     certificate = load(saved, seed=seed, ledger=ledger, max_qpu_seconds=max_qpu_seconds)
-    table = predict_file(certificate, data, decimal, sheet)
-    print(certificate.sentence(), file=sys.stderr)
-    if missing := int(table["prediction"].isna().sum()):
-        print(f"{missing} row(s) have a missing value, and so no prediction.", file=sys.stderr)
+    table = predict_file(certificate, data, decimal, sheet, encoding)
+    notes = table.attrs["notes"]
+    print(certificate.sentence(), *map(shortened, notes), sep="\n", file=sys.stderr)
     if as_json:
-        print(
-            to_json({"lines": table["line"].tolist(), "predictions": table["prediction"].tolist()})
-        )
+        answers = {"lines": table["line"].tolist(), "predictions": table["prediction"].tolist()}
+        print(to_json({**answers, "notes": notes}))
     if out is not None:
         shared.tell_written([write_file(out, to_csv(table), force)])
     elif not as_json:
-        print(to_csv(table), end="")
+        print(for_terminal(to_csv(table)), end="")

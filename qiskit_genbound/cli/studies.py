@@ -20,12 +20,13 @@ def sweep(
     force: shared.Force = False,
 ) -> None:
     """Run a grid of experiments into a table and plots."""
+    from qiskit_genbound.display import for_terminal
     from qiskit_genbound.report.output import write_sweep
     from qiskit_genbound.studies import sweep as sweeps
 
     folder = out or Path(f"{file.stem}-results")
     table = sweeps.sweep(file, folder, workers=workers, scheduler=scheduler)
-    print(table.to_string(index=False, max_rows=40))
+    print(for_terminal(table.to_string(index=False, max_rows=40)))
     shared.tell_written(write_sweep(sweeps.read_sweep(file)[0], table, folder, force))
 
 

@@ -1,106 +1,165 @@
-"""Finds the header and the data rows in a grid, among titles, units, totals and footnotes."""
+"""Sorts a grid's lines into the header, the data rows, and others that a note names."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
-import pandas as pd
+import numpy as np
+import pyarrow.compute as pc
 
-from qiskit_genbound.data.cells import is_numeric, looks_numeric
+from qiskit_genbound.checks import Array
+from qiskit_genbound.data.grid import Column, Grid, Table, line_note, picked
+from qiskit_genbound.data.header import Shape, find_header, is_units
+from qiskit_genbound.data.numbers import is_word
+from qiskit_genbound.data.words import tidy
 from qiskit_genbound.errors import GenboundError
 
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|mean|average)\b.{0,20}", re.IGNORECASE)
-_LEADING_ROWS = 50
+_SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|mean|average)( ?[:(].{0,20})?")
 
 
-def split_header(grid: pd.DataFrame, notes: list[str]) -> tuple[pd.DataFrame, bool]:
-    """The data rows under their column names, and whether the file gave those names."""
-    filled = grid.astype(bool)
-    used = filled.sum() >= min(2, len(grid))
-    # Beyond the table, a cell in a data row means that a separator has split one of its values.
-    stray = filled.loc[:, used.index > used[used].index.max()].any(axis=1)
-    widths = filled.sum(axis=1)
-    if used.any() and (stray & (widths > used.sum())).iloc[3:].any():
-        line = (stray & (widths > used.sum())).iloc[3:].idxmax()
-        raise GenboundError(
-            f"line {line} has more cells than the others; quote values that hold the separator"
+def find_table(grid: Grid, names: Sequence[str] = (), every_row: bool = False) -> Table:
+    """The table in a grid.
+
+    Args:
+        names: Columns that are expected. A row that has them all is the header.
+        every_row: Keep whatever may be a row, as predictions must, and not only what surely is.
+    """
+    if not any(column.null_count < len(column) for column in grid.columns):
+        raise GenboundError("it holds no table")
+    shape = Shape.of(grid)
+    header = find_header(shape, names, every_row)
+    cells = [] if header is None else grid.row(header)
+    is_row = shape.counts > 0
+    is_row[: 0 if header is None else header + 1] = False
+    _drop_remarks(shape, is_row, cells)
+    _drop_summaries(shape, is_row, every_row)
+    if not is_row.any():
+        raise GenboundError("it has a header but no rows of data")
+    if every_row:  # bare separators are a row of gaps, unless they only pad the end of a sheet
+        inside = slice(
+            int(is_row.argmax()) if header is None else header + 1, np.flatnonzero(is_row)[-1]
         )
-    grid = grid.loc[:, used]
-    filled = filled.loc[:, used].sum(axis=1)
-    full = filled >= min(2, grid.shape[1])
-    # A lone number is a row with missing values, where lone text is a title or a note.
-    lone = [line for line, *row in grid[~full].itertuples() if looks_numeric("".join(row))]
-    full |= grid.index.isin(lone)
-    short = grid[filled < grid.shape[1]].iloc[:, :1]
-    comment = grid.index.isin([line for line, first in short.itertuples() if first[:1] == "#"])
-    rows = grid[full & ~comment]
-    if rows.empty:
-        raise GenboundError("the file holds no table")
+        is_row[inside] |= (shape.counts[inside] == 0) & (grid.widths[inside] >= len(shape.core))
 
-    start = _first_data_row(rows)
-    header, body = _header(rows.iloc[:start]), rows.iloc[start:]
+    rows, other = np.flatnonzero(is_row), ~is_row
     if header is not None:
-        alike = body[body.iloc[:, -1].to_numpy() == header.iloc[-1]]
-        body = body.drop(alike.index[(alike == header).all(axis=1)])  # repeated on every page
-        if not header.iloc[-1] and header.iloc[0] and (body.iloc[:, -1] != "").all():
-            header = header.shift(1, fill_value="")  # R leaves row names without a heading
-    while len(body) and _is_summary(body):
-        body = body.iloc[:-1]
-    if body.empty:
-        raise GenboundError("the file has a header but no rows of data")
-    skipped = len(grid) - len(body) - (header is not None)
-    notes += [f"skipped {skipped} line(s) of titles, notes or totals"] * bool(skipped)
-    notes += ["no header, so columns are named by position"] * (header is None)
-    names = [
-        " ".join(cell.split()) for cell in ([""] * grid.shape[1] if header is None else header)
+        other[header] = False
+        cells = _aligned(shape, rows, header)
+    notes = [
+        *grid.notes,
+        *line_note("a quoted cell continues the row above", grid.continued),
+        *line_note("skipped as empty", grid.lines[other & (shape.counts == 0)]),
+        *line_note("skipped as titles, notes or totals", grid.lines[other & (shape.counts > 0)]),
     ]
-    return body.set_axis(_distinct(names), axis=1), header is not None
+    if header is None:
+        notes.append("no header, so columns are named by position")
+    elif shape.tally(cells)[0]:
+        notes.append(f"line {grid.lines[header]} is taken as the header, numbers and all")
+    _check_widths(shape, rows, header, cells)
 
-
-def _first_data_row(rows: pd.DataFrame) -> int:
-    """The first row that reads like those below it, even if one of its cells is mistyped."""
-    numeric = [is_numeric(rows.iloc[int(len(rows) > 1) :, k]) for k in range(rows.shape[1])]
-    leading = rows.iloc[: 20 * _LEADING_ROWS].to_numpy().tolist()
-    for position, row in enumerate(leading[:_LEADING_ROWS]):
-        numbers = [cell for cell, kind in zip(row, numeric) if kind and cell]
-        verdicts = [looks_numeric(cell) for cell in numbers]
-        # pandas names columns 0, 1, 2, ... when it is given none.
-        counting = (
-            not position and len(numbers) > 2 and numbers == list(map(str, range(len(numbers))))
-        )
-        # A first row of numbers and one word is a header, as when wavelengths name the columns.
-        mistakes = verdicts.count(True) if position else 0
-        like_numbers = True in verdicts and verdicts.count(False) <= mistakes and not counting
-        like_words = any(
-            cell and cell == other[k] and other != row
-            for k, cell in enumerate(row)
-            if not numeric[k]
-            for other in leading[position + 1 :]
-        )
-        if (like_numbers or like_words) and 2 * sum(map(bool, row)) > len(row):
-            return position
-    return 1
-
-
-def _header(above: pd.DataFrame) -> pd.Series | None:
-    """Of the rows above the data, the one with the most distinct names; a units row has fewer."""
-
-    def names(line: int) -> int:
-        return len({cell for cell in above.loc[line] if cell and cell[0] not in "(["})
-
-    line = max(reversed(above.index), key=names, default=None)
-    return None if line is None or 2 * names(line) < above.shape[1] else above.loc[line]
-
-
-def _is_summary(body: pd.DataFrame) -> bool:
-    last = body.iloc[-1]
-    return any(
-        _SUMMARY.fullmatch(cell) and (body[k] == cell).sum() == 1 for k, cell in last.items()
+    titles = [tidy(cell) for cell in cells] or [""] * len(grid.columns)
+    columns = picked(grid.columns, rows)
+    kept = [k for k, column in enumerate(columns) if titles[k] or column.null_count < len(rows)]
+    if every_row and header is None and grid.separator:  # an empty column keeps its position
+        kept = list(range(max(kept[-1] + 1, _usual(grid.widths[rows]))))
+    distinct = _distinct([titles[k] for k in kept])
+    return Table(
+        {name: columns[k] for name, k in zip(distinct, kept)},
+        grid.lines[rows],
+        grid.widths[rows] < _extent(shape.core),
+        notes,
+        unnamed=frozenset(name for name, k in zip(distinct, kept) if not titles[k]),
+        separator=grid.separator,
+        positions=kept,
     )
 
 
+def _drop_remarks(shape: Shape, is_row: Array, header: list[str]) -> None:
+    """Units below the header, the header again, comments, and words that stand alone."""
+    grid = shape.grid
+    if header:
+        for row in np.flatnonzero(is_row)[:2].tolist():
+            if not is_units(shape, grid.row(row)):
+                break
+            is_row[row] = False
+        again = np.flatnonzero(is_row)
+        for column, cell in zip(grid.columns, header):
+            if cell and len(again):
+                again = again[
+                    pc.equal(picked([column], again)[0], cell).fill_null(False).to_numpy()
+                ]
+        if shape.numeric.any() or 10 * len(again) < is_row.sum():
+            is_row[again] = False
+    hashed = pc.starts_with(grid.columns[0], "#").fill_null(False).to_numpy()
+    narrow = grid.widths < _extent(shape.core)
+    odd = np.flatnonzero(is_row & (hashed | ((shape.counts == 1) & (shape.core.sum() > 1))))
+    first = shape.filled[:, odd].argmax(axis=0)
+    for k in np.unique(first).tolist():
+        rows = odd[(first == k) & (narrow[odd] | shape.numeric[k])]
+        is_row[rows] = [not is_word(cell) for cell in grid.columns[k].take(rows).to_pylist()]
+
+
+def _drop_summaries(shape: Shape, is_row: Array, every_row: bool) -> None:
+    """Last rows that say Total or Mean. "average" can also be a grade in a complete row."""
+    for row in np.flatnonzero(is_row)[::-1]:
+        complete = shape.filled[shape.core, row].all()
+        for k, cell in enumerate(shape.grid.row(row)):
+            if _SUMMARY.fullmatch(cell) and not shape.recurs(k, cell):
+                may_be_grade = complete and k > 0 and cell.casefold() in ("mean", "average")
+                if shape.numeric[k] or not (every_row or may_be_grade):
+                    is_row[row] = False
+        if is_row[row]:
+            break
+
+
+def _aligned(shape: Shape, rows: Array, header: int) -> list[str]:
+    """The header's cells, each over its own column."""
+    grid, cells = shape.grid, shape.grid.row(header)
+    surplus = grid.widths[header] - _usual(grid.widths[rows])
+    if surplus == 1 and cells[0] == "#":  # as numpy.savetxt writes it
+        return [*cells[1:], ""]
+    if surplus == -1 and _extent(shape.core) > grid.widths[header]:
+        first = picked(grid.columns[:1], rows)[0]
+        if pc.count_distinct(first).as_py() == len(rows) > 1 and not _has_fractions(shape, first):
+            return ["", *cells[:-1]]  # R leaves its row names without a heading
+    return cells
+
+
+def _has_fractions(shape: Shape, column: Column) -> bool:
+    return bool(shape.numeric[0] and pc.any(pc.match_substring_regex(column, "[.,]")).as_py())
+
+
+def _check_widths(shape: Shape, rows: Array, header: int | None, cells: list[str]) -> None:
+    """Refuse a row with too many cells: a separator has split one of its values."""
+    widths = shape.grid.widths[rows]
+    usual = allowed = _usual(widths)
+    extent = _extent(shape.core)
+    if header is not None:
+        written = max(int(shape.grid.widths[header]), _extent(np.array(cells) != ""))
+        allowed, extent = (
+            min(usual, written),
+            max(_extent(np.array(cells) != ""), min(extent, written)),
+        )
+    long = (widths > allowed) & shape.filled[extent:, rows].any(axis=0)
+    if not shape.filled[extent - 1][rows].all():  # the cell that is pushed out may be empty
+        long |= widths > max(usual, extent)
+    if long.any():
+        raise GenboundError(
+            f"line {shape.grid.lines[rows[long.argmax()]]} has more cells than the "
+            f"{'others' if header is None else 'header'}; quote values that hold the separator"
+        )
+
+
+def _usual(widths: Array) -> int:
+    return int(np.bincount(widths).argmax())
+
+
+def _extent(chosen: Array) -> int:
+    """The number of columns up to the last chosen one."""
+    return int(np.flatnonzero(chosen).max(initial=-1)) + 1
+
+
 def _distinct(names: list[str]) -> list[str]:
-    counts = Counter(names)
-    return [
-        f"column {k}" if not name else name if counts[name] == 1 else f"{name} (column {k})"
-        for k, name in enumerate(names, 1)
-    ]
+    plain = [name or f"column {k}" for k, name in enumerate(names, 1)]
+    counts = Counter(plain)
+    return [n if counts[n] == 1 else f"{n} (column {k})" for k, n in enumerate(plain, 1)]

@@ -4,6 +4,8 @@ import json
 import math
 import os
 import secrets
+import shutil
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,16 +33,65 @@ def write_file(path: str | Path, content: str | bytes, overwrite: bool = False) 
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
-        with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
+        _write(draft, content)
         if not overwrite:
             path.touch(exist_ok=False)  # of two writers, one fails here
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
     return path
+
+
+def write_folder(
+    folder: Path, files: Mapping[str, str | bytes], overwrite: bool, stale: Iterable[str] = ()
+) -> list[Path]:
+    """Write all the files or none, and remove the `stale` ones of an earlier run with them.
+
+    Every old file leaves before a new one arrives, so even a kill cannot mix two runs.
+    """
+    for name in files:
+        check_free(folder / name, overwrite)
+    is_new, hidden = not folder.exists(), f".genbound-{secrets.token_hex(4)}"
+    staging = (folder.parent if is_new else folder) / hidden
+    new, old = staging / "new", staging / "old"
+    try:
+        new.mkdir(parents=True)
+        for name, content in files.items():
+            _write(new / name, content)
+        if is_new:
+            new.rename(folder)
+        else:
+            old.mkdir()
+            leaving = [
+                name for name in dict.fromkeys([*files, *stale]) if (folder / name).is_file()
+            ]
+            moves = [(folder / name, old / name) for name in leaving]
+            _move_all([*moves, *((new / name, folder / name) for name in files)])
+    finally:
+        # Old files stay hidden there only if they could not be put back.
+        if not (old.exists() and any(old.iterdir()) and any(new.iterdir())):
+            shutil.rmtree(staging, ignore_errors=True)
+    return [folder / name for name in files]
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not source.exists():
+                target.replace(source)
+        raise
+
+
+def _write(path: Path, content: str | bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def to_json(value: Any, indent: int | None = None) -> str:

@@ -1,8 +1,10 @@
 """A backend's errors and timing, on the qubits that a circuit uses."""
 
+import math
 from collections.abc import Collection
 from typing import Any
 
+from qiskit.circuit import Delay
 from qiskit.transpiler import Target
 
 from qiskit_genbound.models.gate_noise import GateNoise
@@ -14,10 +16,10 @@ Use = tuple[str, tuple[int, ...]]
 
 
 def gate_noise(backend: Any, uses: Collection[Use]) -> GateNoise:
-    """What `NoiseModel.from_backend` would give, built for the used gates alone."""
+    """The gate errors of `NoiseModel.from_backend`, for the used gates alone, and the readout."""
     from qiskit_aer import AerSimulator
     from qiskit_aer.noise import NoiseModel
-    from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
+    from qiskit_aer.noise.device import basic_device_gate_errors
 
     if isinstance(backend, AerSimulator):
         return GateNoise.from_aer(backend.options.noise_model or NoiseModel())
@@ -34,12 +36,34 @@ def gate_noise(backend: Any, uses: Collection[Use]) -> GateNoise:
     relaxes = bool(whole.qubit_properties)
     for name, qubits, error in basic_device_gate_errors(target=part, thermal_relaxation=relaxes):
         model.add_quantum_error(error, name, qubits)
-    measured = {qubits for name, qubits in uses if name == "measure"}
-    if "measure" in part and all(part["measure"][q].error is not None for q in part["measure"]):
-        for qubits, error in basic_device_readout_errors(target=part):
-            if tuple(qubits) in measured:
-                model.add_readout_error(error, qubits)
-    return GateNoise.from_aer(model)
+    properties = _properties(backend)
+    for (qubit,) in sorted(qubits for name, qubits in uses if name == "measure"):
+        if error := getattr(whole["measure"].get((qubit,)), "error", None):
+            model.add_readout_error(_confusion(properties, qubit, error), [qubit])
+    return GateNoise.from_aer(model, [_relaxation_pass(whole)] if relaxes else [])
+
+
+def _confusion(properties: Any, qubit: int, error: float) -> list[list[float]]:
+    """A target has only the mean error. The calibration says how much more often a 1 is misread."""
+    known = properties.qubit_property(qubit) if properties else {}
+    up, down = (known.get(name, (error,))[0] for name in ("prob_meas1_prep0", "prob_meas0_prep1"))
+    if not math.isclose((up + down) / 2, error, abs_tol=1e-3):  # they are from another run
+        up = down = error
+    return [[1 - up, up], [down, 1 - down]]
+
+
+def _properties(backend: Any) -> Any:
+    return backend.properties() if hasattr(backend, "properties") else None
+
+
+def _relaxation_pass(target: Target) -> Any:
+    from qiskit_aer.noise import RelaxationNoisePass
+
+    t1s = [getattr(qubit, "t1", None) or math.inf for qubit in target.qubit_properties]
+    t2s = [getattr(qubit, "t2", None) or math.inf for qubit in target.qubit_properties]
+    # A calibration can report T2 above 2 T1, which no channel has; Aer caps it too.
+    capped = [min(t2, 2 * t1) for t1, t2 in zip(t1s, t2s)]
+    return RelaxationNoisePass(t1s, capped, target.dt, op_types=Delay)
 
 
 def duration(target: Target, name: str, qubits: tuple[int, ...]) -> float:
@@ -55,5 +79,5 @@ def rep_delay(backend: Any) -> float:
 
 def calibration_time(backend: Any) -> str | None:
     """When the backend was last calibrated, if it says."""
-    properties = backend.properties() if hasattr(backend, "properties") else None
+    properties = _properties(backend)
     return None if properties is None else str(properties.last_update_date)

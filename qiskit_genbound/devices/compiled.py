@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter
+from qiskit.circuit import Delay, Parameter
 
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.angles import affine_form
@@ -31,12 +31,19 @@ from qiskit_genbound.models.program import (
 
 
 class NativeGate(NamedTuple):
-    """One gate of the device's own set. An angle is a number, or (slot, scale, offset)."""
+    """One gate of the device's own set. An angle is a number, or (slot, scale, offset).
+
+    A delay's one "angle" is its length in ticks; on a backend with no clock it has only `seconds`.
+    """
 
     name: str
     qubits: Sequence[int]
     angles: Sequence[Any]
     seconds: float = 0.0
+
+    def delay(self) -> Delay:
+        """The instruction of a gate named "delay"."""
+        return Delay(int(self.angles[0])) if self.angles else Delay(self.seconds, "s")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +79,9 @@ class Compiled:
         """The inverse of `to_record`."""
         gates = [NativeGate(*gate) for gate in record["gates"]]
         changes = [[NativeGate(*gate) for gate in change] for change in record["basis_changes"]]
-        return cls(**{**record, "gates": gates, "basis_changes": changes})
+        compiled = cls(**{**record, "gates": gates, "basis_changes": changes})
+        compiled.seconds_a_shot(), compiled.program, compiled.errors_digest
+        return compiled
 
     @cached_property
     def noise(self) -> GateNoise:
@@ -153,6 +162,7 @@ def native_circuit(gates: Iterable[NativeGate], physical: Sequence[int]) -> Quan
 
     for gate in gates:
         angles = [symbolic(*a) if isinstance(a, Sequence) else a for a in gate.angles]
-        operation = STANDARD_GATES[gate.name].base_class(*angles)
+        kind = STANDARD_GATES[gate.name].base_class
+        operation = gate.delay() if kind is Delay else kind(*angles)
         circuit.append(operation, [position[qubit] for qubit in gate.qubits], copy=False)
     return circuit

@@ -1,17 +1,21 @@
 """Transpiles a model for a backend, once and the same way every time."""
 
+import math
+import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from qiskit import QuantumCircuit, generate_preset_pass_manager, transpile
-from qiskit.circuit import ParameterExpression, Reset
+from qiskit.circuit import CircuitInstruction, Delay, ParameterExpression, Reset
 from qiskit.transpiler import Target, TranspilerError
+from qiskit.utils import apply_prefix
 
 from qiskit_genbound import checks
 from qiskit_genbound.devices import calibration
 from qiskit_genbound.devices.compiled import Compiled, NativeGate, slot_form
 from qiskit_genbound.errors import GenboundError, one_line
 from qiskit_genbound.models import transfers
+from qiskit_genbound.models.lowering import Wait
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.program import (
     STANDARD_GATES,
@@ -33,8 +37,7 @@ def compile_for(model: Model, backend: Any, layout: Sequence[int] | None) -> Com
     """
     target = backend.target
     _check_fits(model, backend, layout)
-    angles = [slot_parameter(slot) for slot in range(model.angles.n_slots)]
-    circuit = to_circuit(model.ideal.ops, model.ideal.wires, angles, _only_reset)
+    circuit = _with_delays(model, target)
     circuit.measure_all()  # so that the layout weighs readout errors too
     settings = {"target": target, "initial_layout": layout and list(layout), "seed_transpiler": 0}
     try:
@@ -58,6 +61,9 @@ def compile_for(model: Model, backend: Any, layout: Sequence[int] | None) -> Com
     noise = calibration.gate_noise(backend, uses)
     for name, qubits in uses:
         noise.measurement(*qubits) if name == "measure" else noise.channel(name, qubits)
+    for gate in gates:
+        if gate.name == "delay":
+            noise.relaxation(gate.delay(), gate.qubits[0])
     measuring = max(calibration.duration(target, "measure", (wire,)) for wire in wires)
     return Compiled(
         backend=backend.name,
@@ -81,6 +87,27 @@ def check_native(gates: Iterable[NativeGate], backend: Any) -> None:
             symbolic = any(isinstance(angle, Sequence) for angle in gate.angles)
             if symbolic or not target.supported_angle_bound(gate.name, list(gate.angles)):
                 raise GenboundError(f"an angle of {gate.name} can leave {backend.name}'s range")
+
+
+def _with_delays(model: Model, target: Target) -> QuantumCircuit:
+    angles = [slot_parameter(slot) for slot in range(model.angles.n_slots)]
+    plain = to_circuit(model.ideal.ops, model.ideal.wires, angles, _only_reset)
+    for wait in reversed(model.delays):
+        delay = CircuitInstruction(_on_the_clock(wait, target), [plain.qubits[wait.qubit]])
+        plain.data.insert(wait.position, delay)
+    return plain
+
+
+def _on_the_clock(wait: Wait, target: Target) -> Delay:
+    """The delay, rounded to the ticks on which the device can start a gate or a measurement."""
+    if not isinstance(wait.duration, numbers.Real) or (wait.unit == "dt" and not target.dt):
+        raise GenboundError(f"a delay on a backend needs a fixed time, not {wait.duration}")
+    length = float(wait.duration)
+    seconds = length * target.dt if wait.unit == "dt" else apply_prefix(length, wait.unit)
+    if not target.dt:
+        return Delay(seconds, "s")
+    step = math.lcm(target.pulse_alignment or 1, target.acquire_alignment or 1)
+    return Delay(step * round(seconds / target.dt / step))
 
 
 def _check_fits(model: Model, backend: Any, layout: Sequence[int] | None) -> None:
@@ -120,10 +147,12 @@ def _native_gates(circuit: QuantumCircuit, target: Target, shift: int = 0) -> li
                 f"the backend's gate {item.name} is not one of Qiskit's standard gates"
             )
         qubits = [circuit.find_bit(qubit).index for qubit in item.qubits]
-        angles = [
+        angles: list[Any] = [
             slot_form(a) if isinstance(a, ParameterExpression) and a.parameters else float(a)
             for a in item.params
         ]
         seconds = calibration.duration(target, item.name, tuple(q + shift for q in qubits))
+        if item.name == "delay":
+            angles, seconds = (angles, angles[0] * target.dt) if target.dt else ([], angles[0])
         gates.append(NativeGate(item.name, qubits, angles, seconds))
     return gates

@@ -92,8 +92,8 @@ def weight_scales(model: Model, program: Program, input_range: Range, weight_ran
     if not np.isfinite(scales).all():
         name = model.weights[int(np.argmin(np.isfinite(scales)))].name
         raise GenboundError(
-            f"no finite Lipschitz constant is proved for {name}, whose angle is not affine; give "
-            'input_range and weight_range, fixed in advance, or use method="holdout"'
+            f"no finite Lipschitz constant is proved for {name}, whose angle is not affine or can "
+            'jump; give input_range and weight_range, fixed in advance, or use method="holdout"'
         )
     return scales
 

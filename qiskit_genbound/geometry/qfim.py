@@ -48,6 +48,8 @@ def qfim(
     checks.one_of("method", method, _METRICS)
     program = runner.noise.program(model)
     shots = runner.shots if shots is None else checks.whole("shots", shots)
+    if shots is None or method != "hilbert-schmidt":
+        checks.unused('but for "hilbert-schmidt" from shots', bases=bases)
     if shots is not None:
         design = state_design(model, program, method, bases, runner.seed)
         return measure_fisher(model, weights, X, runner, shots, design)

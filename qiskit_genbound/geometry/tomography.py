@@ -16,6 +16,7 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.paulis import bit_table, single_readout
 from qiskit_genbound.models.program import Program, X, Y, Z
 from qiskit_genbound.runners.basis import Basis, walsh
+from qiskit_genbound.streams import Stream, generator
 
 SAMPLED_BASES = 27
 _LEAST_CONTRAST = 0.05
@@ -38,7 +39,7 @@ def state_design(
     if complete:
         axes = np.array(list(itertools.product((X, Y, Z), repeat=n)))
     else:
-        axes = np.random.default_rng([seed, 2]).integers(X, Z + 1, (count, n))
+        axes = generator(seed, Stream.PAULI_BASES).integers(X, Z + 1, (count, n))
     bits = bit_table(n)
     weight = bits.sum(axis=1)
     undo_readout = _readout_correction(program, axes)

@@ -6,7 +6,7 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,10 @@ import numpy as np
 from filelock import FileLock
 from platformdirs import user_data_path
 
-from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.errors import GenboundError, damaged
 from qiskit_genbound.runners.pubs import Raw
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = 0x47424C47
 _TABLES = (
     """CREATE TABLE jobs (
@@ -33,6 +33,7 @@ _COLUMNS = "tag, key, run, state, job_id, seconds, note, written_at, details"
 # A job is "intended" from just before it is sent, "sent" once it is confirmed, and then one of:
 ENDED_EMPTY = ("failed", "cancelled")
 DONE = "done"
+_STATES = ("intended", "sent", DONE, *ENDED_EMPTY)
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,13 @@ class Entry:
     note: str
     written_at: float
     details: dict[str, Any]
+
+
+def _entry(row: sqlite3.Row) -> Entry:
+    details = json.loads(row["details"])
+    if not {"backend", "real", "pubs"} <= details.keys() or row["state"] not in _STATES:
+        raise ValueError(f"the job {row['tag']} is incomplete")
+    return Entry(**{**row, "seconds": float(row["seconds"]), "details": details})
 
 
 def default_path() -> Path:
@@ -87,13 +95,17 @@ class Ledger:
                 raise GenboundError(f"{self.path} is a database, but not a genbound ledger")
             elif version > FORMAT_VERSION:
                 raise GenboundError(f"{self.path} has format {version}; upgrade qiskit-genbound")
+            elif version < FORMAT_VERSION:  # the tables are the same; records are read by kind
+                db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def entries(self, *, key: str | None = None, run: str | None = None) -> list[Entry]:
         """Attempts, oldest first: those at one job, those of one run, or all."""
         where, values = ("key = ?", [key]) if key else ("run = ?", [run]) if run else ("1", [])
         with self._open() as db:
             rows = db.execute(f"SELECT {_COLUMNS} FROM jobs WHERE {where} ORDER BY rowid", values)
-            return [Entry(**{**row, "details": json.loads(row["details"])}) for row in rows]
+            found = rows.fetchall()
+        with self.reading():
+            return list(map(_entry, found))
 
     def latest(self, key: str) -> Entry | None:
         """The newest attempt at a job."""
@@ -132,16 +144,22 @@ class Ledger:
         with self._open() as db:
             blob = db.execute("SELECT result FROM jobs WHERE tag = ?", [tag]).fetchone()[0]
         raws: dict[str, Raw] = {}
-        for name, array in np.load(io.BytesIO(blob), allow_pickle=False).items():
-            index, _, field = name.partition(".")
-            raws.setdefault(index, {})[field] = array
+        with self.reading(f"the result of {tag}"):
+            for name, array in np.load(io.BytesIO(blob), allow_pickle=False).items():
+                index, _, field = name.partition(".")
+                raws.setdefault(index, {})[field] = array
         return list(raws.values())
 
     def record(self, key: str) -> Any:
         """The JSON value stored under `key`, or None."""
         with self._open() as db:
             row = db.execute("SELECT value FROM records WHERE key = ?", [key]).fetchone()
-        return row and json.loads(row[0])
+        with self.reading():
+            return row and json.loads(row[0])
+
+    def reading(self, part: str = "a record") -> AbstractContextManager[None]:
+        """Around the use of what was stored, so that damage gets one line."""
+        return damaged(f"the ledger {self.path} is damaged in {part}; restore a copy of it")
 
     def remember(self, key: str, make: Callable[[], Any]) -> Any:
         """The value under `key`, made first if there is none. Of two writers, the first wins."""

@@ -4,8 +4,9 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from qiskit.circuit import Delay
 from qiskit_aer import AerSimulator
-from qiskit_aer.noise import NoiseModel, QuantumError
+from qiskit_aer.noise import LocalNoisePass, NoiseModel, QuantumError
 
 from qiskit_genbound.devices.compiled import Compiled
 from qiskit_genbound.hardware.primitives import make_primitive, template
@@ -50,6 +51,14 @@ def _run(compiled: Compiled, piece: Piece, kind: str, options: dict[str, Any], r
                 noise.add_readout_error(to_confusion(channel.transfer), places)
             else:
                 noise.add_quantum_error(_error(channel.transfer), name, places)
+
+    def relaxation(delay: Delay, places: list[int]) -> QuantumError | None:
+        channels = compiled.noise.relaxation(delay, physical[places[0]])
+        return next((_error(op.transfer) for op in channels if isinstance(op, Channel)), None)
+
+    if any(gate.name == "delay" for gate in gates):
+        # An error by name cannot tell delays of two lengths apart; Aer's own models do this too.
+        noise._custom_noise_passes.append(LocalNoisePass(relaxation, Delay))
     simulator = AerSimulator(noise_model=noise, **aer_options(method))
     circuit = template(compiled, piece.basis, gates, physical)
 

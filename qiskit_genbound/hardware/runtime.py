@@ -112,10 +112,14 @@ class Runtime(Runner):
         settings = {"backend": self.name, "primitive": self.primitive, "options": self.options}
         return settings if self.is_real else None
 
-    def recall(self, key: Callable[[], str], make: Callable[[], Any]) -> Any:
+    def recall(
+        self, key: Callable[[], str], make: Callable[[], Any], read: Callable[[Any], Any]
+    ) -> Any:
         if self.ledger is None or not self._known_by_name:
-            return make()
-        return self.ledger.remember(f"{self.name} {self.layout} {self.seed} {key()}", make)
+            return read(make())
+        record = self.ledger.remember(f"{self.name} {self.layout} {self.seed} {key()}", make)
+        with self.ledger.reading():
+            return read(record)
 
     def plan(self, *stages: Callable[[], Any]) -> Cost:
         """What the stages, functions that use this runner, would still cost. Nothing is sent."""
@@ -233,7 +237,7 @@ class Runtime(Runner):
             return compile_for(model, self.backend, self.layout).to_record()
 
         # Pinned in the ledger: a new calibration must not move a resumed run to other qubits.
-        return Compiled.from_record(self.recall(lambda: f"circuit {model.gates_key}", make))
+        return self.recall(lambda: f"circuit {model.gates_key}", make, Compiled.from_record)
 
     @contextmanager
     def _pass(self, mode: str) -> Iterator[None]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
+from qiskit_genbound.data.reading import Reading
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.lipschitz import checked_ranges
 from qiskit_genbound.learning.certificate import Certificate
@@ -21,12 +22,14 @@ from qiskit_genbound.learning.methods.occam import Occam
 from qiskit_genbound.learning.methods.pac_bayes import PacBayes
 from qiskit_genbound.learning.methods.progressive import Progressive
 from qiskit_genbound.learning.methods.uniform import Gap, Net
-from qiskit_genbound.learning.predictor import Predictor, to_angles
+from qiskit_genbound.learning.predictor import Predictor, in_double, to_angles
 from qiskit_genbound.learning.task import checked_labels, infer_task
 from qiskit_genbound.learning.training import Settings
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner, check_call
+from qiskit_genbound.streams import MethodStream, Stream, generator, method_generator
 
+_SAMPLES = 64
 _ALL = (Holdout(), Occam(), PacBayes(), Progressive(), Net(), *map(Gap, GAP_METHODS))
 METHODS: dict[str, Method] = {method.name: method for method in _ALL}
 
@@ -106,7 +109,7 @@ def prepare(
     task: str = "auto",
     classes: Any = None,
     y_range: Any = None,
-    loss: str = "squared",
+    loss: str | None = None,
     early_stop: bool = False,
     training: dict[str, Any] | None = None,
     prior: str | None = None,
@@ -125,6 +128,7 @@ def prepare(
     shares = _shares(method, weights is not None, seen, runner, options)
     delta, settings = checks.fraction("delta", delta), Settings.of(training)
     seed = runner.seed if seed is None else checks.whole("seed", seed, 0)
+    _check_training_is_used(shares, weights is not None, seen, options, training, train_runner)
     given = None if weights is None else model.check_weights(weights).copy()
     if given is not None and preprocessor is not None:
         raise GenboundError(
@@ -155,7 +159,7 @@ def prepare(
                 f"no row is left to count: {len(rows)} sample(s), {aside} set aside"
             )
         fitted = _fit_preprocessor(preprocessor, take(rows, np.arange(aside)), labels[:aside])
-        search, draws = (np.random.default_rng([seed, index, stream]) for stream in (1, 2))
+        search, draws = (method_generator(seed, index, stream) for stream in MethodStream)
         data = (to_angles(model, fitted, rows), targets, aside)
         job = Job(
             model,
@@ -171,10 +175,11 @@ def prepare(
             search,
         )
         chosen.check(job)
-        record = runner.recall(
-            lambda: _key(job, name, seed), lambda: chosen.propose(job).to_record()
+        proposal = runner.recall(
+            lambda: _key(job, name, seed),
+            lambda: chosen.propose(job).to_record(),
+            Proposal.from_record,
         )
-        proposal = Proposal.from_record(record)
         predictor = Predictor(
             model,
             meaning,
@@ -186,6 +191,8 @@ def prepare(
             early_stop,
             columns,
             draws,
+            Reading.of(X),
+            take(rows, np.arange(min(len(rows), _SAMPLES))),
         )
         return job, proposal, predictor
 
@@ -212,7 +219,7 @@ def fewest_uncounted(method: str, rows: int, runner: Runner) -> int:
 
 def shuffled_order(rows: int, seed: int) -> Array:
     """The order in which `certify` takes the rows; the uncounted ones come first."""
-    return np.random.default_rng([seed, 3]).permutation(rows)
+    return generator(seed, Stream.SPLIT).permutation(rows)
 
 
 def take(rows: Any, index: Array) -> Any:
@@ -225,7 +232,8 @@ def _shares(
 ) -> dict[str, float]:
     """Each method's share of delta, from nothing but the form of the call."""
     best = checks.one_of("method", method, [*METHODS, "best"]) == "best"
-    reads = ("input_range", "weight_range") if best else METHODS[method].reads
+    with_net = has_weights and seen and runner.shots is None
+    reads = METHODS["net"].reads * with_net if best else METHODS[method].reads
     for option in fields(options):
         if getattr(options, option.name) and option.name not in reads:
             raise GenboundError(f'{option.name} has no meaning for method "{method}"')
@@ -242,6 +250,22 @@ def _shares(
     )
 
 
+def _check_training_is_used(
+    shares: dict[str, float],
+    has_weights: bool,
+    seen: bool,
+    options: Options,
+    training: dict[str, Any] | None,
+    train_runner: Runner | None,
+) -> None:
+    if not (has_weights or seen):
+        raise GenboundError("seen=False has no meaning without weights")
+    if has_weights or options.prior == "codebook":
+        used = ("steps", "loss", "progress") if "pac-bayes" in shares else ("progress",)
+        idle = {f"training's {k}": v for k, v in (training or {}).items() if k not in used}
+        checks.unused("where nothing is trained", train_runner=train_runner, **idle)
+
+
 def _fit_preprocessor(preprocessor: Any, rows: Any, labels: Array) -> Any:
     if preprocessor is None:
         return None
@@ -249,7 +273,7 @@ def _fit_preprocessor(preprocessor: Any, rows: Any, labels: Array) -> Any:
         raise GenboundError("the preprocessor needs uncounted rows to be fitted on")
     from sklearn.base import clone
 
-    return clone(preprocessor).fit(rows, labels)
+    return clone(preprocessor).fit(in_double(rows), labels)
 
 
 def _key(job: Job, method: str, seed: int) -> str:
@@ -265,7 +289,10 @@ def _key(job: Job, method: str, seed: int) -> str:
         job.runner.shots,
         trainer,
     )
-    training = asdict(replace(job.training, progress=None))
+    decay = job.training.weight_decay
+    training = asdict(
+        replace(job.training, progress=None, weight_decay=0.005 if decay is None else decay)
+    )
     digest = hashlib.sha256(
         repr((job.model.fingerprint(), choices, training, job.task.loss_name)).encode()
     )

@@ -7,6 +7,7 @@ import numpy as np
 from qiskit_genbound.learning.certificate import Certificate
 from qiskit_genbound.learning.methods.base import Job, Method, Proposal
 from qiskit_genbound.learning.predictor import Predictor
+from qiskit_genbound.streams import Stream, generator
 
 _UPSTREAM = (
     "nothing upstream (scaling, PCA, choice of columns, circuit or settings) was fitted or tuned "
@@ -26,11 +27,12 @@ def count(
     tested_by = np.repeat(np.arange(len(proposal.sizes)), proposal.sizes)
     step = _NUMBERS_AT_ONCE // (job.model.n_weights + 1) if predictor.is_randomised else len(X)
     # The same draws every time, so that planning, submitting and collecting ask for the same jobs.
-    counted, parts = replace(predictor, random=np.random.default_rng([seed, 8])), []
+    counted, parts = replace(predictor, random=generator(seed, Stream.COUNTED_DRAWS)), []
     for rows in (slice(start, start + step) for start in range(0, len(X), step)):
         in_turn = len(proposal.centres) > 1
         weights = proposal.centres[tested_by[rows]] if in_turn else counted.draw(len(X[rows]))
-        parts.append(predictor.measure(weights, X[rows]))
+        with job.runner.counting():
+            parts.append(predictor.measure(weights, X[rows]))
     outputs = np.concatenate([part.value for part in parts])
     total_loss = min(float(job.task.losses(outputs, targets).sum()) / proposal.repeats, job.n)
 

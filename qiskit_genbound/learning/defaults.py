@@ -10,6 +10,7 @@ from qiskit_genbound.learning.preprocessing import AngleScaler
 from qiskit_genbound.models.library import reuploading_model
 from qiskit_genbound.models.model import Model
 
+LAYERS = 3
 _MOST_INPUTS = 8
 
 

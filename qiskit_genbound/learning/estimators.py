@@ -63,7 +63,7 @@ class _QuantumEstimator(BaseEstimator):
         model: Model | None = None,
         *,
         n_qubits: int | None = None,
-        layers: int = 3,
+        layers: int = defaults.LAYERS,
         noise: Any = None,
         shots: int | None = None,
         runner: Runner | None = None,
@@ -145,7 +145,10 @@ class _QuantumEstimator(BaseEstimator):
         """The arguments of `certify` that a parameter grid can change."""
         preprocessor, columns = self.preprocessor, rows.shape[1]
         model = self.model
-        if model is None:
+        if model is not None:
+            layers = None if self.layers == defaults.LAYERS else self.layers
+            checks.unused("with a model of your own", n_qubits=self.n_qubits, layers=layers)
+        else:
             model = defaults.default_model(
                 columns,
                 len(task.get("classes", ())),

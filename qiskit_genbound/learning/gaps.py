@@ -179,6 +179,9 @@ def gap_bound(
         raise GenboundError(
             'gap bounds need exact values of one observable; use certify(method="holdout")'
         )
+    if method == "trace-norm":
+        ranges = {"input_range": input_range, "weight_range": weight_range}
+        checks.unused("for the trace-norm bound, which holds everywhere", weights=weights, **ranges)
     program, point = (
         runner.noise.program(model),
         None if weights is None else model.check_weights(weights),

@@ -140,21 +140,25 @@ def loss_gradient(
     runner: Runner,
     loss: str | None = None,
     *,
-    allocation: str = "weighted",
+    allocation: str | None = None,
     seed: int | None = None,
 ) -> Estimate:
     """The gradient of the mean training loss, shaped (d,).
 
     Args:
         loss: "logistic" (the default for labels), "squared" or "cross-entropy".
-        allocation: "weighted" gives each row shots by its loss's slope and curvature, for the same
-            total as "uniform".
+        allocation: "weighted" (the default) gives each row shots by its loss's slope and
+            curvature, for the same total as "uniform".
     """
     check_call(model, runner)
     weights, X = model.check_weights(weights), model.check_rows(X)
     labels = checked_labels(y, len(X))
     model, task = infer_task(model, labels)
-    weighted = checks.one_of("allocation", allocation, ("weighted", "uniform")) == "weighted"
+    if is_exact(runner):
+        checks.unused("without shots", allocation=allocation)
+    weighted = (
+        checks.one_of("allocation", allocation or "weighted", ("weighted", "uniform")) == "weighted"
+    )
     # Scaled without regard to shots, so that the same loss is measured at any number of them.
     chosen = loss_for(model, task, X, exact_twin(runner), loss)
     random = np.random.default_rng(runner.seed if seed is None else seed)

@@ -28,6 +28,7 @@ from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator, exact_twin, live_weights
 
 _MOST_ROWS = 10**15
+_MARGIN = 0.2
 # Shots suffice once they flip this many votes in all, or this share of the room under the target.
 _FLIPS, _FLIP_SHARE = 0.1, 0.02
 _SHOT_LADDER = np.unique(2 * np.round(np.geomspace(1, 5e6, 160)).astype(int) - 1)
@@ -95,8 +96,8 @@ def samples_needed(
     y: Any = None,
     runner: Runner | None = None,
     *,
-    error: float = 0.0,
-    margin: float = 0.2,
+    error: float | None = None,
+    margin: float | None = None,
     delta: float = 0.05,
     seed: int | None = None,
     **options: Any,
@@ -108,15 +109,17 @@ def samples_needed(
 
     Args:
         model: By default `paper_model(4)`.
-        error: Without data, the error rate to expect.
-        margin: Without data, the distance of the outputs from the decision threshold.
+        error: Without data, the error rate to expect; by default 0.
+        margin: Without data, the distance of the outputs from the threshold; by default 0.2.
         options: Passed to `certify`, such as `preprocessor`.
     """
     target, delta = checks.fraction("target", target), checks.fraction("delta", delta)
-    error, margin = (
-        checks.fraction("error", error, closed=True),
-        checks.non_negative("margin", margin),
-    )
+    if X is None:
+        checks.unused("without X", y=y, **options)
+    else:
+        checks.unused("with data, whose pilot run measures it", error=error, margin=margin)
+    error = checks.fraction("error", error or 0.0, closed=True)
+    margin = checks.non_negative("margin", _MARGIN if margin is None else margin)
     model, twin = model or paper_model(4), exact_twin(runner or Simulator(seed=0))
     d = len(live_weights(model, model.ideal))
     # Without a pilot: every live weight on a 3-bit grid, and 2 nats of KL for each.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from qiskit_genbound.checks import Array
+from qiskit_genbound.data.reading import Reading
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.estimates import Estimate, outputs
 from qiskit_genbound.learning.task import Classification, Task
@@ -26,6 +27,8 @@ class Predictor:
         spread: A matrix A; each row's weights are then a centre plus A times normal noise.
         early_stop: Whether a row's vote stops once it is decided.
         columns: The names of the columns that it was fitted on, if they had any.
+        reading: How the file behind those columns was read.
+        samples: A few of those rows, on which `save` checks what it wrote. They are not saved.
     """
 
     model: Model
@@ -38,6 +41,8 @@ class Predictor:
     early_stop: bool = False
     columns: list[str] | None = None
     random: np.random.Generator = field(default_factory=np.random.default_rng)
+    reading: Reading | None = None
+    samples: Any = None
 
     @property
     def is_randomised(self) -> bool:
@@ -83,5 +88,13 @@ class Predictor:
 def to_angles(model: Model, preprocessor: Any, X: Any) -> Array:
     """Rows through a fitted preprocessor, if there is one, and checked for the model."""
     if preprocessor is not None:
-        X = preprocessor.transform(X)
+        X = preprocessor.transform(in_double(X))
     return model.check_rows(X.toarray() if hasattr(X, "toarray") else X)
+
+
+def in_double(X: Any) -> Any:
+    """Floats as float64. scikit-learn would compute in float32, and a saved model does not."""
+    if hasattr(X, "iloc"):
+        single = [name for name, kind in X.dtypes.items() if kind in (np.float16, np.float32)]
+        return X.astype(dict.fromkeys(single, float)) if single else X
+    return X.astype(float) if getattr(X, "dtype", None) in (np.float16, np.float32) else X

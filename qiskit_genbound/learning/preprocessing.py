@@ -43,7 +43,10 @@ class AngleScaler(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> "AngleScaler":
         """Learn the categories, scales and components from these rows alone."""
         table = _table(X)
-        self.n_features_in_, self.offset_ = table.shape[1], np.zeros(1)
+        self.n_features_in_ = table.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        if (names := _names(X)) is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
         self.categories_ = [_categories(column) for column in table.T]
         coded = self._code(table)
         widths = [1 if known is None else len(known) for known in self.categories_]
@@ -65,7 +68,13 @@ class AngleScaler(TransformerMixin, BaseEstimator):
         table = _table(X)
         if table.shape[1] != self.n_features_in_:
             raise GenboundError(f"X has {table.shape[1]} columns, not {self.n_features_in_}")
-        return self._centre(self._code(table)) @ self.components_ + self.offset_
+        for given, fitted in zip(_names(X) or (), getattr(self, "feature_names_in_", ())):
+            if given != fitted:
+                raise GenboundError(
+                    f"X has the column {given!r} where the scaler was fitted on {fitted!r}; pass "
+                    "the same columns in the same order"
+                )
+        return self._centre(self._code(table)) @ self.components_
 
     def describe(self) -> str:
         """What the fitted scaler does, in words."""
@@ -98,6 +107,12 @@ def _table(X: Any) -> Array:
     if table.ndim != 2 or not table.size:
         raise GenboundError(f"X has shape {table.shape}; it must be a table of rows and columns")
     return table
+
+
+def _names(X: Any) -> list[str] | None:
+    """A DataFrame's column names. As in scikit-learn, they count only if all are text."""
+    names = list(getattr(X, "columns", [None]))
+    return names if all(isinstance(name, str) for name in names) else None
 
 
 def _categories(column: Array) -> list[str] | None:

@@ -12,7 +12,7 @@ from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.paulis import projectors
+from qiskit_genbound.models.paulis import PauliSum, projectors
 from qiskit_genbound.models.program import Z
 
 # A margin this small is a tie, and ties count as errors.
@@ -116,7 +116,7 @@ def infer_task(
     kind: str = "auto",
     classes: Any = None,
     y_range: Any = None,
-    loss: str = "squared",
+    loss: str | None = None,
 ) -> tuple[Model, Task]:
     """The task, and the model with one output for each class if it needs that."""
     if checks.one_of("task", kind, ("auto", "classification", "regression")) == "auto":
@@ -124,8 +124,11 @@ def infer_task(
         regression = y_range is not None or (fractional and classes is None)
         kind = "regression" if regression else "classification"
     if kind == "regression":
-        return model, _regression(model, y, y_range, loss)
+        checks.unused("for regression", classes=classes)
+        return model, _regression(model, y, y_range, "squared" if loss is None else loss)
 
+    checks.unused("for classification", y_range=y_range)
+    checks.unused("for classification, which certifies the error rate", loss=loss)
     labels = np.unique(y) if classes is None else np.asarray(classes)
     if labels.ndim != 1 or len(np.unique(labels)) != len(labels):
         raise GenboundError("classes must list each label once")
@@ -155,15 +158,17 @@ def _with_output_per_class(model: Model, count: int) -> Model:
     bits = (count - 1).bit_length()
     if len(model.outputs) == count:
         return model
-    if not model.has_default_observable or bits > model.n_qubits:
+    qubits = len(model.logical_qubits or range(model.n_qubits))
+    if not model.has_default_observable or bits > qubits:
         raise GenboundError(
             f"y has {count} classes, and the model {len(model.outputs)} observable(s) on "
-            f"{model.n_qubits} qubit(s); give one observable for each class, or pick two classes"
+            f"{qubits} qubit(s); give one observable for each class, or pick two classes"
         )
-    if count <= model.n_qubits:
-        return model.with_outputs([{((qubit, Z),): 1.0} for qubit in range(count)])
-    outcomes = projectors(tuple((qubit, Z) for qubit in range(bits)), np.arange(2**bits))
-    return model.with_outputs(outcomes[:count])
+    if count <= qubits:
+        outputs: list[PauliSum] = [{((qubit, Z),): 1.0} for qubit in range(count)]
+    else:
+        outputs = projectors(tuple((qubit, Z) for qubit in range(bits)), np.arange(2**bits))[:count]
+    return model.with_outputs([model.on_logical_qubits(terms) for terms in outputs])
 
 
 def _rescale(values: Array, source: tuple[float, float], target: tuple[float, float]) -> Array:

@@ -23,6 +23,7 @@ from qiskit_genbound.threads import serial_blas
 
 # optimiser: (steps, learning rate)
 _DEFAULTS = {"lbfgs": (80, 1.0), "adam": (60, 0.2), "spsa": (300, 0.1), "natural": (20, 0.5)}
+WEIGHT_DECAY = 0.005
 _SCREENING_ROWS = 512
 _THREADED_ROWS = 4096
 _METRIC_ROWS = 32
@@ -38,7 +39,7 @@ class Settings:
     steps: int | None = None
     learning_rate: float | None = None
     starts: int | None = None
-    weight_decay: float = 0.005
+    weight_decay: float | None = None
     progress: bool | None = None
 
     @classmethod
@@ -83,6 +84,7 @@ def train(
         learning_rate: For all optimisers but L-BFGS.
         starts: How many random starts; by default 6 on exact values and 1 on shots.
         weight_decay: The loss gains this times |w|^2 / rows, in nats a row for the logistic loss.
+            By default 0.005.
         progress: Show a bar; by default only on a terminal.
     """
     check_call(model, runner)
@@ -91,6 +93,8 @@ def train(
     model, task = infer_task(model, labels)
     random = np.random.default_rng(runner.seed if seed is None else checks.whole("seed", seed, 0))
     loss = loss_for(model, task, X, runner, settings.loss)
+    if initial is not None:
+        checks.unused("with initial weights", starts=settings.starts)
     start = None if initial is None else model.check_weights(initial)
     return fit(Objective(model, X, task.encode(labels), loss, runner, random), settings, start)
 
@@ -105,6 +109,8 @@ def fit(objective: Objective, settings: Settings, initial: Array | None = None) 
         raise GenboundError(
             'L-BFGS needs exact gradients; with shots use optimizer="adam" or "spsa"'
         )
+    if name == "lbfgs":
+        checks.unused("for L-BFGS, which finds its own steps", learning_rate=settings.learning_rate)
     steps = checks.whole("steps", _DEFAULTS[name][0] if settings.steps is None else settings.steps)
     settings = replace(settings, optimizer=name, steps=steps)
     live = live_weights(model, model.ideal)
@@ -161,8 +167,14 @@ def _descend(
     history: list[float] = []
     # The squared loss is about a hundred times flatter than the logistic one.
     unit = 0.01 if objective.loss.name == "squared" else 1.0
-    decay = unit * checks.non_negative("weight_decay", settings.weight_decay) / len(objective.X)
-    rate = settings.learning_rate or _DEFAULTS[settings.optimizer][1]
+    penalty = WEIGHT_DECAY if settings.weight_decay is None else settings.weight_decay
+    decay = unit * checks.non_negative("weight_decay", penalty) / len(objective.X)
+    rate = (
+        _DEFAULTS[settings.optimizer][1]
+        if settings.learning_rate is None
+        else settings.learning_rate
+    )
+    rate = checks.non_negative("learning_rate", rate)
 
     def whole(point: Array) -> Array:
         weights = start.copy()

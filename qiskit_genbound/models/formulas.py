@@ -1,5 +1,6 @@
 """Angles that are not affine in the parameters, evaluated for whole batches at once."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -18,21 +19,31 @@ class Formula:
     value: Callable[..., Any]
     partials: tuple[Callable[..., Any], ...]
     symbols: tuple[Any, ...]
+    body: Any
     symbolic_partials: tuple[Any, ...]
 
     def steepest(self, argument: int, ranges: list[tuple[float, float] | None]) -> float:
-        """A proved bound on |partial derivative| over the ranges; None is the whole real line."""
+        """A proved Lipschitz constant in one argument over the ranges; None is the whole line."""
         import sympy
         from mpmath import iv
 
         functions = {"sin": iv.sin, "cos": iv.cos, "tan": iv.tan, "exp": iv.exp, "log": iv.log}
-        functions |= {"sqrt": iv.sqrt, "Abs": abs, "sign": lambda _: iv.mpf([-1, 1])}
-        partial = sympy.lambdify(
-            self.symbols, self.symbolic_partials[argument], [functions, "math"]
-        )
+        functions |= {"sqrt": iv.sqrt, "Abs": abs, "unit": lambda _: iv.mpf([-1, 1])}
+        functions |= {"atan": lambda value: iv.atan2(value, 1)}
+        boxes = [iv.mpf(list(ends or (-np.inf, np.inf))) for ends in ranges]
+
+        def enclosure(expression: Any) -> Any:
+            expression = expression.replace(sympy.sign, sympy.Function("unit"))
+            return iv.mpf(sympy.lambdify(self.symbols, expression, [functions, "math"])(*boxes))
+
         try:
-            boxes = [iv.mpf(list(ends or (-np.inf, np.inf))) for ends in ranges]
-            return float(abs(iv.mpf(partial(*boxes))).b)
+            # A bounded derivative proves nothing across a jump, and atan(tan(w)) has slope 1.
+            parts = (
+                p for p in sympy.preorder_traversal(self.body) if p.has(self.symbols[argument])
+            )
+            if not all(_is_continuous(part, enclosure) for part in parts):
+                return np.inf
+            return float(abs(enclosure(self.symbolic_partials[argument])).b)
         except (TypeError, ValueError, ArithmeticError, NameError):
             # No interval version of some function, or a pole in the range: no finite proof.
             return np.inf
@@ -40,6 +51,21 @@ class Formula:
     def __call__(self, arguments: list[Array], partial: int | None = None) -> Array:
         with np.errstate(all="ignore"):
             return (self.value if partial is None else self.partials[partial])(*arguments)
+
+
+def _is_continuous(part: Any, enclosure: Callable[[Any], Any]) -> bool:
+    """Whether the outermost function of `part` is continuous wherever its arguments can lie."""
+    name = type(part).__name__
+    if name in ("Symbol", "Add", "Mul", "sin", "cos", "exp", "atan", "Abs"):
+        return True
+    if name == "Pow" and part.exp.is_number and float(part.exp) % 1 == 0:
+        return bool(part.exp >= 0) or 0 not in enclosure(part.base)
+    inner = enclosure(part.args[0])
+    if name == "tan":
+        return math.isfinite(float(abs(enclosure(part)).b))
+    if name in ("asin", "acos"):
+        return bool(abs(inner).b <= 1)
+    return bool(inner.a > 0) if name in ("Pow", "log") else name == "sign" and 0 not in inner
 
 
 def formula_of(expression: ParameterExpression, arguments: list[Parameter]) -> Formula:
@@ -80,4 +106,4 @@ def _compile(shape: _Shape) -> Formula:
     partials = tuple(body.diff(symbol) for symbol in symbols)
     away_from_jumps = {"DiracDelta": np.zeros_like}
     value, *slopes = (sympy.lambdify(symbols, f, [away_from_jumps, np]) for f in (body, *partials))
-    return Formula(value, tuple(slopes), symbols, partials)
+    return Formula(value, tuple(slopes), symbols, body, partials)

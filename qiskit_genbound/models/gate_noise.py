@@ -1,10 +1,14 @@
 """The errors of an Aer `NoiseModel` or a device, placed gate by gate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from qiskit import QuantumCircuit
+from qiskit.circuit import Delay
+from qiskit.exceptions import QiskitError
+
 from qiskit_genbound import checks
-from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.errors import GenboundError, one_line
 from qiskit_genbound.models import transfers
 from qiskit_genbound.models.lowering import Placement, lower
 from qiskit_genbound.models.model import Model
@@ -29,10 +33,11 @@ class GateNoise(Noise, Placement):
     def __init__(self, errors: Mapping[ErrorKey, Transfer | dict[str, Any]]) -> None:
         # Aer's entries become matrices on first use: a device has thousands and a model uses few.
         self._errors = dict(errors)
-        self._relaxes_on_delays = False
+        self._delay_passes: Sequence[Any] = ()
+        self._from_device = False
 
     @classmethod
-    def from_aer(cls, noise_model: Any) -> "GateNoise":
+    def from_aer(cls, noise_model: Any, delay_passes: Sequence[Any] = ()) -> "GateNoise":
         """Read a `NoiseModel`. Later changes to it have no effect."""
         errors: dict[ErrorKey, Transfer | dict[str, Any]] = {}
         for entry in noise_model.to_dict()["errors"]:
@@ -46,7 +51,8 @@ class GateNoise(Noise, Placement):
                     raise GenboundError("readout errors must be given for one qubit at a time")
         noise = cls(errors)
         # Aer keeps a backend's relaxation during delays in a transpiler pass, outside `to_dict`.
-        noise._relaxes_on_delays = bool(noise_model._custom_noise_passes)
+        noise._delay_passes = [*noise_model._custom_noise_passes, *delay_passes]
+        noise._from_device = bool(noise._delay_passes) or _lists_a_device(errors)
         return noise
 
     def resolved(self) -> dict[ErrorKey, Transfer]:
@@ -80,12 +86,39 @@ class GateNoise(Noise, Placement):
         return []
 
     def after(self, operation: Any, qubits: tuple[int, ...], elementary: bool) -> list[Op]:
-        if operation.name == "delay" and self._relaxes_on_delays:
-            raise GenboundError("relaxation during a delay is not modelled; embed it as a channel")
         label = getattr(operation, "label", None)
-        return (self.channel(label, qubits) if label else []) or self.channel(
-            operation.name, qubits
-        )
+        ops = (self.channel(label, qubits) if label else []) or self.channel(operation.name, qubits)
+        if isinstance(operation, Delay):
+            return ops + self.relaxation(operation, qubits[0])
+        if self._from_device and elementary and len(qubits) > 1 and not ops:
+            raise GenboundError(
+                f"the device's noise model has no error for {operation.name} on qubits "
+                f"{list(qubits)}, so that gate would run ideal; use Simulator.from_backend, which "
+                "transpiles the circuit for the device"
+            )
+        return ops
+
+    def relaxation(self, delay: Delay, qubit: int) -> list[Op]:
+        """What a device's qubit suffers during a delay."""
+        key = (f"delay {delay.duration} {delay.unit}", (qubit,))
+        if self._delay_passes and key not in self._errors:
+            circuit = QuantumCircuit(qubit + 1)
+            circuit.append(delay, [qubit])
+            try:
+                for add_noise in self._delay_passes:
+                    circuit = add_noise(circuit)
+            except (QiskitError, TypeError, IndexError) as error:
+                raise GenboundError(
+                    f"the noise model has no relaxation for a delay of {delay.duration} "
+                    f"{delay.unit} on qubit {qubit}: {one_line(error)}"
+                ) from None
+            added = QuantumCircuit(1)
+            for item in circuit.data:
+                if not isinstance(item.operation, Delay):
+                    added.append(item.operation, [0])
+            if added.data:
+                self._errors[key] = transfers.from_channel(added)
+        return self.channel(*key)
 
     def measurement(self, wire: int) -> list[Op]:
         """The quantum error of a measurement, which Aer applies first, then the readout error."""
@@ -112,6 +145,13 @@ class GateNoise(Noise, Placement):
 
     def _readout(self, wire: int, axis: int) -> list[Op]:
         return ideal_basis_change(wire, axis) + self.measurement(wire)
+
+
+def _lists_a_device(errors: Mapping[ErrorKey, Any]) -> bool:
+    """Whether the errors go qubit by qubit, on one-qubit gates and couplers, as a backend's do."""
+    places = [qubits for name, qubits in errors if name not in (READOUT, "measure")]
+    calibrated = {qubits for name, qubits in errors if name in ("sx", "u2")}
+    return None not in places and len(calibrated) > 1 and any(len(q or ()) == 2 for q in places)
 
 
 class _Census(Placement):

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import ControlFlowOp, Parameter, ParameterExpression
-from qiskit.circuit.library import PauliEvolutionGate, UnitaryGate
+from qiskit.circuit import Barrier, ControlFlowOp, Delay, Measure, Parameter, ParameterExpression
+from qiskit.circuit.library import UnitaryGate
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Kraus
 
@@ -23,8 +23,9 @@ from qiskit_genbound.models.program import (
     Rotation,
 )
 
+EVOLUTION = "PauliEvolution"
 _CLIFFORDS = frozenset({"h", "s", "sdg", "sx", "sxdg", "x", "y", "z", "cx", "cz"})
-_IDLE = frozenset({"id", "delay", "global_phase"})
+_IDLE = frozenset({"id", "global_phase"})
 
 
 class Placement:
@@ -43,6 +44,15 @@ class Placement:
         return []
 
 
+class Wait(NamedTuple):
+    """A delay on one qubit, after that many ops. Only a device's noise gives it an effect."""
+
+    position: int
+    qubit: int
+    duration: Any
+    unit: str
+
+
 @dataclass
 class Lowered:
     """The ops of a circuit, the instruction each came from, and the expression in each slot."""
@@ -50,6 +60,7 @@ class Lowered:
     ops: list[Op] = field(default_factory=list)
     sources: list[int] = field(default_factory=list)
     expressions: list[ParameterExpression] = field(default_factory=list)
+    delays: list[Wait] = field(default_factory=list)
 
 
 def lower(
@@ -82,31 +93,35 @@ class _Walk:
         self.visits += 1
         limits.check_count(self.visits, limits.GATES, "gates once expanded", "shorten the circuit")
         limits.check_count(depth, limits.GATE_NESTING, "levels of nested gates", "flatten them")
-        name, ops = operation.name, self.out.ops
-        standard = name in STANDARD_GATES and isinstance(operation, STANDARD_GATES[name].base_class)
+        name, standard = operation.name, is_standard(operation)
         if isinstance(operation, ControlFlowOp) or name == "store":
             raise GenboundError(f"mid-circuit control flow ({name}) has no meaning in a model")
-        if name == "barrier":
-            ops += noise.at_barrier(tuple(q for q in qubits if q not in self.measured))
-        elif name == "measure":
+        if isinstance(operation, Barrier):
+            self._add_noise(noise.at_barrier(tuple(q for q in qubits if q not in self.measured)))
+        elif isinstance(operation, Measure):
             self.measured.update(qubits)
         elif self.measured.intersection(qubits):
+            if isinstance(operation, Delay):
+                return  # scheduling pads a measured qubit until the others end
             raise GenboundError(
                 f"{name} follows a mid-circuit measurement; only final measurements are allowed"
             )
         elif name in ("kraus", "quantum_channel"):
-            self.touched.update(qubits)
             channel = Kraus(operation.params) if name == "kraus" else _embedded_error(operation)
-            ops.append(Channel(transfers.from_channel(channel), qubits))
+            self._add_noise([Channel(transfers.from_channel(channel), qubits)])
         else:
-            if (standard or isinstance(operation, PauliEvolutionGate)) and self._trains(operation):
+            if (standard or _is_evolution(operation)) and self._trains(operation):
                 self.weights = frozenset()
-                ops += noise.before_first_weight()
+                self._add_noise(noise.before_first_weight())
             elementary = standard or isinstance(operation, UnitaryGate)
             after = noise.after(operation, qubits, elementary)
             if not (standard and self._primitive(operation, qubits)):
                 self._descend(operation, qubits, _SILENT if elementary or after else noise, depth)
-            ops += after
+            self._add_noise(after)
+
+    def _add_noise(self, ops: list[Op]) -> None:
+        self.out.ops += ops
+        self.touched.update(qubit for op in ops for qubit in op.qubits)
 
     def _trains(self, operation: Any) -> bool:
         return any(
@@ -130,6 +145,8 @@ class _Walk:
             if self.touched.intersection(qubits):
                 self.out.ops.append(Channel(transfers.reset(), qubits))
             return True
+        elif name == "delay":
+            self.out.delays.append(Wait(len(self.out.ops), qubits[0], params[0], operation.unit))
         elif name not in _IDLE:
             return False
         self.touched.update(qubits)
@@ -147,13 +164,30 @@ class _Walk:
     def _descend(
         self, operation: Any, qubits: tuple[int, ...], noise: Placement, depth: int
     ) -> None:
-        definition = _definition(operation)
+        definition = definition_of(operation)
         wire = dict(zip(definition.qubits, qubits))
         for inner in definition.data:
             self.visit(inner.operation, tuple(wire[q] for q in inner.qubits), noise, depth + 1)
 
 
-def _definition(operation: Any) -> QuantumCircuit:
+def is_standard(operation: Any) -> bool:
+    """Whether it is one of Qiskit's standard gates, and not a custom one of the same name."""
+    known = STANDARD_GATES.get(operation.name)
+    return known is not None and isinstance(operation, known.base_class)
+
+
+def custom_name(name: str) -> str:
+    """The name for a plain gate. Qiskit takes any gate of these names for its own class."""
+    return f"{name}_" if name.startswith("pauli_product_") else name
+
+
+def _is_evolution(operation: Any) -> bool:
+    """A `PauliEvolutionGate`, which always has a label, or the plain gate that stores one."""
+    return operation.name == EVOLUTION and bool(operation.label)
+
+
+def definition_of(operation: Any) -> QuantumCircuit:
+    """The parts of a composite operation."""
     try:
         definition = getattr(operation, "definition", None)
         if definition is None:

@@ -15,8 +15,16 @@ from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.angles import AngleMap
+from qiskit_genbound.models.layouts import logical_qubits
 from qiskit_genbound.models.lowering import lower
-from qiskit_genbound.models.paulis import PauliSum, parse_observable, spectral_range, to_operator
+from qiskit_genbound.models.paulis import (
+    PauliSum,
+    moved,
+    parse_observable,
+    spectral_range,
+    support,
+    to_operator,
+)
 from qiskit_genbound.models.program import Channel, Program, Z
 
 
@@ -28,6 +36,8 @@ class Model:
         inputs: The parameters that take a row's features, in column order.
         weights: The trainable parameters, in the order of the weight vector.
         observable: A Pauli label or sum; by default Z on qubit 0. A list gives one output each.
+            On a transpiled circuit the default follows the layout, and so does an observable
+            that is as wide as the circuit was before, and narrower than it is now.
     """
 
     def __init__(
@@ -47,19 +57,44 @@ class Model:
         _check_roles(circuit, self.inputs + self.weights)
         lowered = lower(circuit)
         self.circuit = circuit.copy()
-        self.expressions = lowered.expressions
+        self.expressions, self.delays = lowered.expressions, lowered.delays
         self.angles = AngleMap(lowered.expressions, self.inputs, self.weights)
         self.ideal = Program(tuple(lowered.ops), tuple(range(self.n_qubits)))
         self.programs: dict[Any, Program] = {}
         self.has_default_observable = observable is None
         self.single_output = not isinstance(observable, list | tuple | PauliList)
         if observable is None:
-            self.outputs: tuple[PauliSum, ...] = ({((0, Z),): 1.0},)
+            self.outputs: tuple[PauliSum, ...] = (self.on_logical_qubits({((0, Z),): 1.0}),)
         else:
             listed = [observable] if self.single_output else observable
-            self.outputs = tuple(parse_observable(item, self.n_qubits) for item in listed)
+            self.outputs = tuple(self._placed(*parse_observable(item)) for item in listed)
         if not self.outputs:
             raise GenboundError("the list of observables is empty")
+
+    @cached_property
+    def logical_qubits(self) -> list[int] | None:
+        """Where each qubit of the untranspiled circuit ends, or None if that is lost."""
+        return logical_qubits(self.circuit)
+
+    def on_logical_qubits(self, terms: PauliSum) -> PauliSum:
+        """An observable of the untranspiled circuit, moved to where its qubits end."""
+        if self.logical_qubits is None:
+            raise GenboundError(
+                "the circuit names physical qubits and measures none, so its qubit 0 is unknown; "
+                "give an observable on the physical qubits, or save the circuit as QPY"
+            )
+        return moved(terms, self.logical_qubits)
+
+    def _placed(self, terms: PauliSum, width: int) -> PauliSum:
+        # OpenQASM drops a device's idle qubits above the last one in use.
+        device_wide = self.circuit.layout is not None and width > self.n_qubits
+        if width == self.n_qubits or (device_wide and max([0, *support([terms])]) < self.n_qubits):
+            return terms
+        if width == len(self.logical_qubits or ()):
+            return self.on_logical_qubits(terms)
+        raise GenboundError(
+            f"the observable acts on {width} qubits and the circuit has {self.n_qubits}"
+        )
 
     @property
     def n_inputs(self) -> int:
@@ -95,6 +130,8 @@ class Model:
             is_channel = isinstance(op, Channel)
             parts = (op.qubits, op.transfer.matrix.round(12).tolist()) if is_channel else op  # type: ignore[union-attr]
             digest.update(repr(parts).encode())
+        for delay in self.delays:
+            digest.update(repr(delay).encode())
         return digest.hexdigest()
 
     def fingerprint(self) -> str:

@@ -7,8 +7,9 @@ from qiskit import QuantumCircuit
 
 from qiskit_genbound import limits
 from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.models.layouts import logical_qubits, sampled_qubits
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.paulis import bit_table, projectors
+from qiskit_genbound.models.paulis import bit_table, parse_observable, projectors
 from qiskit_genbound.models.program import Z
 
 _MOST_SAMPLED_QUBITS = 12
@@ -26,9 +27,20 @@ def from_feature_map(
     shared = {p.name for p in feature_map.parameters} & {p.name for p in ansatz.parameters}
     if shared:
         raise GenboundError(f"the feature map and the ansatz both have a parameter {min(shared)}")
-    circuit = (
-        QuantumCircuit(ansatz.num_qubits, ansatz.num_clbits).compose(feature_map).compose(ansatz)
-    )
+    arriving = logical_qubits(feature_map)
+    if ansatz.layout is None:
+        expected = list(range(ansatz.num_qubits))
+    else:
+        expected = ansatz.layout.initial_index_layout(filter_ancillas=True)
+    if arriving != expected:
+        raise GenboundError(
+            f"the feature map leaves its qubits on {arriving} and the ansatz expects them on "
+            f"{expected}; compose them first, and transpile the whole circuit"
+        )
+    circuit = QuantumCircuit(ansatz.num_qubits, ansatz.num_clbits)
+    if ansatz.layout is not None:
+        circuit = ansatz.copy_empty_like()
+    circuit = circuit.compose(feature_map).compose(ansatz)
     return Model(circuit, feature_map.parameters, ansatz.parameters, observable)
 
 
@@ -43,12 +55,12 @@ def from_qnn(network: Any) -> Model:
         raise GenboundError(f"expected an EstimatorQNN, SamplerQNN or VQC, not {type(network)}")
     circuit, inputs, weights = qnn.circuit, qnn.input_params, qnn.weight_params
     if hasattr(qnn, "observables"):
-        observables = list(qnn.observables)
+        observables = [_as_meant(observable, circuit) for observable in qnn.observables]
         return Model(
             circuit, inputs, weights, observables[0] if len(observables) == 1 else observables
         )
 
-    read = _read_qubits(circuit)
+    read = sampled_qubits(circuit)
     limits.check_count(len(read), _MOST_SAMPLED_QUBITS, "sampled qubits", "use an EstimatorQNN")
     # Bit k of an outcome is qubit read[k]; `projectors` wants the qubits in ascending order.
     outcomes = bit_table(len(read)) @ (1 << np.argsort(read))
@@ -59,14 +71,8 @@ def from_qnn(network: Any) -> Model:
     return Model(circuit, inputs, weights).with_outputs(chances + never)
 
 
-def _read_qubits(circuit: QuantumCircuit) -> list[int]:
-    if circuit.layout is not None:
-        return circuit.layout.final_index_layout()
-    measured = {
-        circuit.find_bit(item.clbits[0]).index: circuit.find_bit(item.qubits[0]).index
-        for item in circuit.data
-        if item.name == "measure"
-    }
-    if sorted(measured) != list(range(len(measured))):
-        raise GenboundError("the network's measurements must fill its classical bits from 0 up")
-    return [measured[bit] for bit in sorted(measured)] or list(range(circuit.num_qubits))
+def _as_meant(observable: Any, circuit: QuantumCircuit) -> Any:
+    """An `EstimatorQNN`'s default, Z on every qubit, stays on 0, 1, ... whatever the layout."""
+    count = len(logical_qubits(circuit) or ())
+    default = {tuple((qubit, Z) for qubit in range(count)): 1.0}
+    return "Z" * count if count and parse_observable(observable)[0] == default else observable

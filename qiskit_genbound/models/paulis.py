@@ -21,8 +21,8 @@ PauliSum = dict[PauliString, float]
 _EXACT_NORM_QUBITS = 8
 
 
-def parse_observable(observable: Any, n_qubits: int) -> PauliSum:
-    """A label, `Pauli`, `SparsePauliOp` or `Operator` as a `PauliSum`."""
+def parse_observable(observable: Any) -> tuple[PauliSum, int]:
+    """A label, `Pauli`, `SparsePauliOp` or `Operator` as a `PauliSum`, and its number of qubits."""
     try:
         if hasattr(observable, "as_paulis"):
             operator = SparsePauliOp.from_sparse_observable(observable)
@@ -33,16 +33,13 @@ def parse_observable(observable: Any, n_qubits: int) -> PauliSum:
         coefficients = np.asarray(operator.coeffs, dtype=complex)
     except (QiskitError, TypeError, ValueError) as error:
         raise GenboundError(f"the observable is not a Pauli sum: {one_line(error)}") from None
-    if operator.num_qubits != n_qubits:
-        raise GenboundError(
-            f"the observable acts on {operator.num_qubits} qubits and the circuit has {n_qubits}"
-        )
     terms: dict[PauliString, complex] = defaultdict(complex)
     for (letters, qubits, _), coefficient in zip(operator.to_sparse_list(), coefficients):
         terms[tuple(sorted(zip(qubits, map("IXYZ".index, letters))))] += coefficient
     if not all(np.isfinite(value) and abs(value.imag) < 1e-12 for value in terms.values()):
         raise GenboundError("the observable must be Hermitian, with finite real coefficients")
-    return {string: float(value.real) for string, value in terms.items() if value.real}
+    real = {string: float(value.real) for string, value in terms.items() if value.real}
+    return real, operator.num_qubits
 
 
 def to_operator(terms: PauliSum, qubits: Sequence[int]) -> SparsePauliOp:
@@ -101,10 +98,10 @@ def pull_back(terms: PauliSum, ops: Sequence[Op]) -> PauliSum:
     return terms
 
 
-def on_wires(program: Program, terms: PauliSum) -> PauliSum:
-    """The sum, moved from the model's qubits to the wires that hold them at the end."""
+def moved(terms: PauliSum, places: Sequence[int]) -> PauliSum:
+    """The sum with each qubit k moved to `places[k]`."""
     return {
-        tuple(sorted((program.wires[qubit], axis) for qubit, axis in string)): value
+        tuple(sorted((places[qubit], axis) for qubit, axis in string)): value
         for string, value in terms.items()
     }
 
@@ -112,7 +109,7 @@ def on_wires(program: Program, terms: PauliSum) -> PauliSum:
 def as_measured(program: Program, terms: PauliSum) -> PauliSum:
     """The operator on the final state whose mean is what measuring `terms` records."""
     total: PauliSum = defaultdict(float)
-    for string, value in on_wires(program, terms).items():
+    for string, value in moved(terms, program.wires).items():
         product: PauliSum = {(): value}
         for wire, axis in string:
             factor = single_readout(program, wire, axis)

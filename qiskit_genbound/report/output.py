@@ -1,17 +1,18 @@
-"""The files of an analysis and of a sweep."""
+"""The files of an analysis and of a sweep. Each folder is written whole or not at all."""
 
+import csv
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from qiskit_genbound.data.writing import check_free, to_csv, to_json, write_file
+from qiskit_genbound.data.writing import check_free, to_csv, to_json, write_folder
 from qiskit_genbound.learning.storage import to_text
 from qiskit_genbound.report import plots
-from qiskit_genbound.report.figures import png, single
+from qiskit_genbound.report.figures import drawn, single, tell_skipped
 from qiskit_genbound.report.page import render_page
 from qiskit_genbound.studies.analysis import Analysis
-from qiskit_genbound.studies.curves import error_curves
 from qiskit_genbound.studies.sweep import Sweep
 
 REPORT_FILES = ("model.json", "report.json", "report.html")
@@ -19,35 +20,55 @@ SWEEP_TABLE = "results.csv"
 
 
 def write_report(analysis: Analysis, out: str | Path, overwrite: bool = False) -> list[Path]:
-    """Write model.json, report.json and report.html into a folder."""
-    model, report, page = paths = [Path(out) / name for name in REPORT_FILES]
-    for path in paths:
-        check_free(path, overwrite)
-    # The measurements go to disk first, so that nothing in the drawing can lose them.
-    write_file(report, to_json(analysis.to_dict(), indent=1), overwrite)
-    write_file(model, to_text(analysis.certificate), overwrite)
-    write_file(page, render_page(analysis, error_curves(analysis)), overwrite)
-    return paths
+    """Write model.json, report.json and report.html into a folder: all three, or none."""
+    for name in REPORT_FILES:
+        check_free(Path(out) / name, overwrite)
+    report = to_json(analysis.to_dict(), indent=1)
+    contents = (to_text(analysis.certificate), report, render_page(analysis))
+    return write_folder(Path(out), dict(zip(REPORT_FILES, contents)), overwrite)
 
 
-def write_table(table: pd.DataFrame, path: Path, overwrite: bool) -> Path:
-    """Write a CSV. A rerun that gives the very same table is not a replacement."""
-    content = to_csv(table).encode()
-    return write_file(path, content, overwrite or (path.is_file() and path.read_bytes() == content))
+def write_results(
+    out: Path,
+    tables: Mapping[str, pd.DataFrame],
+    images: Mapping[str, bytes],
+    overwrite: bool,
+    stale: Iterable[str] = (),
+) -> list[Path]:
+    """Write tables and their plots. A rerun that gives the very same tables replaces nothing."""
+    files = {name: to_csv(table).encode() for name, table in tables.items()}
+    for name, content in files.items():
+        if not ((out / name).is_file() and (out / name).read_bytes() == content):
+            check_free(out / name, overwrite)
+    return write_folder(out, {**files, **images}, True, stale)
 
 
 def write_sweep(plan: Sweep, table: pd.DataFrame, out: Path, overwrite: bool = False) -> list[Path]:
     """Write the table, and plot its main results against each numeric key of the grid."""
-    written = [write_table(table, out / SWEEP_TABLE, overwrite)]
     varied = [
         key for key, values in plan.axes.items() if len(values) > 1 and key not in ("seed", "block")
     ]
     shown = table.astype({key: str for key in varied if table[key].dtype.kind not in "iuf"})
     results = [name for name in table if name not in plan.axes and name != "trial"]
+    makers = {}
     for x in varied:
         for y in [name for name in ("certificate", "test_error") if name in results] or results[:2]:
             draw = partial(plots.sweep_curve, shown, x, y, [key for key in varied if key != x][:2])
-            written.append(
-                write_file(out / f"{y}_against_{x}.png", png(single(draw, 6.5, 4.4)), True)
-            )
-    return written
+            makers[_plot_name(x, y)] = partial(single, draw, 6.5, 4.4)
+    images, skipped = drawn(makers)
+    tell_skipped(skipped)
+    return write_results(out, {SWEEP_TABLE: table}, images, overwrite, _earlier_plots(out))
+
+
+def _plot_name(x: str, y: str) -> str:
+    return f"{y}_against_{x}.png"
+
+
+def _earlier_plots(out: Path) -> list[str]:
+    """The plots that belong to the table which is about to be replaced."""
+    if not (out / SWEEP_TABLE).is_file():
+        return []
+    with (out / SWEEP_TABLE).open(encoding="utf-8", errors="replace", newline="") as file:
+        names = next(csv.reader(file), [])
+    possible = {_plot_name(x, y) for x in names for y in names}
+    return [path.name for path in out.iterdir() if path.name in possible]

@@ -2,42 +2,31 @@
 
 import base64
 import shlex
-from functools import partial
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import pandas as pd
 from matplotlib.figure import Figure
 
+from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.report import plots
-from qiskit_genbound.report.figures import png, single
+from qiskit_genbound.report.figures import drawn, single, tell_skipped
 from qiskit_genbound.studies import summary
 from qiskit_genbound.studies.analysis import Analysis
+from qiskit_genbound.studies.curves import VARIED, error_curve_table
 from qiskit_genbound.studies.spec import Spec
 
 _DRAWN_GATES, _DRAWN_QUBITS = 400, 24
 
 
-def render_page(analysis: Analysis, curves: pd.DataFrame) -> str:
+def render_page(analysis: Analysis) -> str:
     """The page. Every value is escaped, and its own policy forbids scripts and requests."""
-    report, found, fisher = analysis.to_dict(), analysis.certificate, analysis.qfim
-    whole = curves[curves["varied"] == "rows"].iloc[-1]
-    shown = [found, *(bound for bound in analysis.published.values())]
-    gap = partial(plots.bounds_against_gap, shown, whole["counted"] - whole["train"])
-    figures = {"bounds": single(gap, 9.4, 1.4 + 0.28 * len(shown))}
-    figures |= {
-        name: single(partial(plots.error_curve, curves, name), 3.4, 2.9)
-        for name in ("rows", "noise", "shots")
-    }
-    if found.history:
-        figures["training"] = single(partial(plots.training_curve, found))
-    if fisher is not None:
-        figures["heatmap"] = single(partial(plots.qfim_heatmap, fisher))
-        figures["spectrum"] = single(
-            partial(plots.qfim_spectrum, fisher, simulated=analysis.simulated_qfim)
-        )
-
+    report = analysis.to_dict()
+    images, skipped = drawn(_figures(analysis))
+    tell_skipped(skipped)
     circuit = analysis.setup.model.circuit
     drawable = len(circuit.data) <= _DRAWN_GATES and circuit.num_qubits <= _DRAWN_QUBITS
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
@@ -47,7 +36,8 @@ def render_page(analysis: Analysis, curves: pd.DataFrame) -> str:
         facts=summary.facts(report),
         published=summary.published_rows(report),
         published_heading=summary.PUBLISHED_HEADING,
-        images={name: _data_url(figure) for name, figure in figures.items()},
+        images={name: _data_url(image) for name, image in images.items()},
+        skipped=skipped,
         circuit=str(circuit.draw("text", fold=120))
         if drawable
         else f"Too large to draw: {dict(circuit.count_ops())}",
@@ -56,8 +46,33 @@ def render_page(analysis: Analysis, curves: pd.DataFrame) -> str:
     )
 
 
-def _data_url(figure: Figure) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png(figure)).decode()}"
+def _figures(analysis: Analysis) -> dict[str, Callable[[], Figure]]:
+    found, fisher = analysis.certificate, analysis.qfim
+    curve = cache(partial(error_curve_table, analysis))
+
+    def against(varied: str) -> Figure:
+        return single(partial(plots.error_curve, curve(varied), varied), 3.4, 2.9)
+
+    def bounds() -> Figure:
+        shown, gap = [found, *analysis.published.values()], None
+        with suppress(GenboundError):
+            whole = curve("rows").iloc[-1]
+            gap = whole["counted"] - whole["train"]
+        return single(partial(plots.bounds_against_gap, shown, gap), 9.4, 1.4 + 0.28 * len(shown))
+
+    makers: dict[str, Callable[[], Figure]] = {"bounds": bounds}
+    makers |= {varied: partial(against, varied) for varied in VARIED}
+    if found.history:
+        makers["training"] = partial(single, partial(plots.training_curve, found))
+    if fisher is not None:
+        spectrum = partial(plots.qfim_spectrum, fisher, simulated=analysis.simulated_qfim)
+        makers["heatmap"] = partial(single, partial(plots.qfim_heatmap, fisher))
+        makers["spectrum"] = partial(single, spectrum)
+    return makers
+
+
+def _data_url(image: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(image).decode()}"
 
 
 def _command(spec: Spec) -> str:

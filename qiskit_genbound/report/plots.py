@@ -87,7 +87,8 @@ def bounds_against_gap(
     if gap is not None:
         ax.axvline(max(abs(gap), left * 1.05), color="black", label=f"measured gap {gap:.3g}")
     ax.set_yticks(
-        range(len(listed)), [f"{bound.name} ({bound.quantity.split()[-1]})" for bound in listed]
+        range(len(listed)),
+        [_literal(f"{bound.name} ({bound.quantity.split()[-1]})") for bound in listed],
     )
     ax.set(
         xscale="log",
@@ -148,9 +149,9 @@ def sweep_curve(
     ax = _axes(ax)
     for values, part in table.groupby(list(by)) if by else [((), table)]:
         groups = part.groupby(x)[y]
-        label = ", ".join(f"{name} {value}" for name, value in zip(by, values)).replace("$", r"\$")
+        label = ", ".join(f"{name} {value}" for name, value in zip(by, values))
         line = {
-            "label": label or y.replace("_", " "),
+            "label": _literal(label or y.replace("_", " ")),
             "marker": "o",
             "markersize": 4,
             "capsize": 2,
@@ -158,10 +159,16 @@ def sweep_curve(
         }
         mean = groups.mean()
         spread = [mean - groups.min(), groups.max() - mean] if error == "range" else groups.sem()
-        ax.errorbar(mean.index, mean, np.nan_to_num(spread).clip(0), **line)
-    ax.set(xlabel=x, ylabel=y.replace("_", " "))
+        places = [_literal(at) if isinstance(at, str) else at for at in mean.index]
+        ax.errorbar(places, mean, np.nan_to_num(spread).clip(0), **line)
+    ax.set(xlabel=_literal(x), ylabel=_literal(y.replace("_", " ")))
     ax.legend(fontsize="small")
     return ax
+
+
+def _literal(text: str) -> str:
+    """Text that Matplotlib will not read as a formula."""
+    return text.replace("$", r"\$")
 
 
 def _axes(ax: Axes | None, size: tuple[float, float] = (5, 3.4)) -> Axes:

@@ -1,17 +1,17 @@
 """Reruns both papers, and writes their tables and figures."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from qiskit_genbound import checks
-from qiskit_genbound.data.writing import write_file
 from qiskit_genbound.display import Readable
 from qiskit_genbound.report import paper_figures as draw
-from qiskit_genbound.report.figures import png
-from qiskit_genbound.report.output import write_table
+from qiskit_genbound.report.figures import drawn, tell_skipped
+from qiskit_genbound.report.output import write_results
 from qiskit_genbound.studies.reproduction import pauli_paper_tables, qfim_paper_tables
 
 _READINGS = {"line": "one CX a layer", "ring": "two CX a layer"}
@@ -73,8 +73,10 @@ def reproduce(
             )
         figures["pauli_figure4"] = draw.pauli_figure4(tables["pauli_figure3"])
     if folder is not None:
-        for name, table in tables.items():
-            write_table(table, folder / f"{name}.csv", overwrite)
-        for name, figure in figures.items():
-            write_file(folder / f"{name}.png", png(figure), overwrite=True)
+        images, skipped = drawn(
+            {f"{name}.png": partial(figures.__getitem__, name) for name in figures}
+        )
+        tell_skipped(skipped)
+        files = {f"{name}.csv": table for name, table in tables.items()}
+        write_results(folder, files, images, overwrite, [f"{name}.png" for name in figures])
     return Reproduction(tables, figures)

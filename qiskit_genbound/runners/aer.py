@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 from qiskit.primitives import BackendEstimatorV2
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2
@@ -37,6 +36,7 @@ from qiskit_genbound.runners.basis import Basis
 from qiskit_genbound.runners.packing import Piece, pack, pool
 from qiskit_genbound.runners.protocol import PRIMITIVES, Reading, Request, Runner
 from qiskit_genbound.runners.pubs import Raw, Template, to_raw
+from qiskit_genbound.streams import Stream
 
 _ROWS_A_CALL = 10_000
 
@@ -60,6 +60,8 @@ class Aer(Runner):
             Estimator draws no shots).
     """
 
+    _stream = Stream.AER_SHOTS
+
     def __init__(
         self,
         noise: Any = None,
@@ -69,7 +71,6 @@ class Aer(Runner):
     ) -> None:
         super().__init__(as_noise(noise), checks.whole("shots", shots), seed)
         self.primitive = checks.one_of("primitive", primitive, PRIMITIVES)
-        self._random = np.random.default_rng([self.seed, 1])
 
     def describe(self) -> str:
         return f"Aer {self.primitive.title()}, {self.shots:,} shots a circuit"

@@ -2,9 +2,13 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from qiskit_genbound import checks
 from qiskit_genbound.checks import Array
@@ -12,6 +16,7 @@ from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.noise import Noise
 from qiskit_genbound.runners.basis import Basis
+from qiskit_genbound.streams import Stream, generator
 
 PRIMITIVES = ("sampler", "estimator")
 
@@ -54,6 +59,7 @@ class Runner(ABC):
     """
 
     independent_rows = True
+    _stream = Stream.SIMULATED_SHOTS
 
     def __init__(self, noise: Noise, shots: int | None, seed: int | None) -> None:
         self.noise = noise
@@ -67,13 +73,35 @@ class Runner(ABC):
     def foresee(self, model: Model, calls: Sequence[Sequence[Request]]) -> None:  # noqa: B027
         """Hear of a series of calls before the first, to refuse it whole if it costs too much."""
 
-    def recall(self, key: Callable[[], str], make: Callable[[], Any]) -> Any:
-        """`make()`, a JSON value. A runner that resumes returns the one it stored under `key()`."""
-        return make()
+    def recall(
+        self, key: Callable[[], str], make: Callable[[], Any], read: Callable[[Any], Any]
+    ) -> Any:
+        """`read(make())`. A runner that resumes reads the JSON value it stored under `key()`."""
+        return read(make())
 
     def together(self, stages: Sequence[Callable[[], Any]]) -> list[Any]:
         """The results of independent stages. A device prices them all before it sends any."""
         return [stage() for stage in stages]
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        """Within the block, simulated shots come from a stream that only certificates use.
+
+        Weights may have been trained on the shots of another runner with this seed.
+        """
+        usual, self._random = self._random, self._counting_random
+        try:
+            yield
+        finally:
+            self._random = usual
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return generator(self.seed, self._stream)
+
+    @cached_property
+    def _counting_random(self) -> np.random.Generator:
+        return generator(self.seed, Stream.COUNTED_SHOTS)
 
     def device_settings(self) -> dict[str, Any] | None:
         """For a real device, what a saved model needs in order to run there again."""

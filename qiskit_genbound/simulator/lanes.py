@@ -136,7 +136,15 @@ _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 
 inlined = njit(forceinline=True, error_model="numpy")
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+def kernel(function: Any) -> Any:
+    """Compiles on first use, and keeps the result on disk if any folder can be written."""
+    try:
+        return njit(cache=True, nogil=True, error_model="numpy")(function)
+    except RuntimeError:  # numba found no place for its cache
+        return njit(nogil=True, error_model="numpy")(function)
+
 
 # Taylor series, highest term first. On [-pi/2, pi/2] the first term left out is below 2e-17.
 _SINE = np.array([(-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1)])

@@ -37,7 +37,6 @@ class Simulator(Runner):
         self, noise: Any = None, shots: int | None = None, seed: int | None = None
     ) -> None:
         super().__init__(as_noise(noise), shots, seed)
-        self._random = np.random.default_rng([self.seed, 0])
 
     @classmethod
     def from_backend(

@@ -113,7 +113,9 @@ def analyze(data: Any, model: Model | str | None = None, **options: Any) -> Anal
     dataset = data if isinstance(data, Dataset) else None
     own = model if isinstance(model, Model) else None
     values = {**options, "data": dataset.name if dataset else data, "model": None if own else model}
-    setup = Setup.read(checked(Spec, values), dataset, own)
+    spec = checked(Spec, values)
+    spec.check_used(dataset is not None, own is not None)
+    setup = Setup.read(spec, dataset, own)
     return Study(setup, setup.runner()).run()
 
 

@@ -11,6 +11,7 @@ from qiskit_genbound.models.noise import Depolarizing
 from qiskit_genbound.simulator.runner import Simulator
 from qiskit_genbound.studies.analysis import Analysis
 
+VARIED = ("rows", "noise", "shots")
 _MOST_ROWS = 2000
 _NOISE = (0.0, 0.05, 0.1, 0.3, 0.5, 0.7)
 _SHOTS = (1, 5, 15, 101, 1001, 4095)
@@ -21,21 +22,25 @@ def error_curves(analysis: Analysis) -> pd.DataFrame:
 
     Delta is split between the points of a curve, so its certificates hold together.
     """
-    setup, runner = analysis.setup, analysis.certificate.predictor.runner
-    spec, data = setup.spec, setup.dataset
-    order = shuffled_order(len(data.y), spec.seed)[:_MOST_ROWS]
-    sizes = np.unique(
-        np.geomspace(max(len(order) / 8, min(8, len(order))), len(order), 6).round().astype(int)
-    )
+    return pd.concat([error_curve_table(analysis, varied) for varied in VARIED], ignore_index=True)
+
+
+def error_curve_table(analysis: Analysis, varied: str) -> pd.DataFrame:
+    """The part of `error_curves` that varies one thing."""
+    spec, runner = analysis.setup.spec, analysis.certificate.predictor.runner
+    order = shuffled_order(len(analysis.setup.dataset.y), spec.seed)[:_MOST_ROWS]
+    sizes = np.geomspace(max(len(order) / 8, min(8, len(order))), len(order), 6)
+    grids = {
+        "rows": np.unique(sizes.round().astype(int)).tolist(),
+        "noise": _NOISE,
+        "shots": _SHOTS,
+    }
     base: dict[str, Any] = {"rows": len(order), "noise": runner.noise, "shots": runner.shots}
-    grids = {"rows": sizes.tolist(), "noise": _NOISE, "shots": _SHOTS}
     records = []
-    for varied, grid in grids.items():
-        for at in grid:
-            point = {**base, varied: Depolarizing(at, spec.noise_at) if varied == "noise" else at}
-            records.append(
-                {"varied": varied, "at": at, **_holdout(analysis, order, point, len(grid))}
-            )
+    for at in grids[varied]:
+        point = {**base, varied: Depolarizing(at, spec.noise_at) if varied == "noise" else at}
+        found = _holdout(analysis, order, point, len(grids[varied]))
+        records.append({"varied": varied, "at": at, **found})
     return pd.DataFrame(records)
 
 

@@ -12,6 +12,7 @@ from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.qfim import qfim
 from qiskit_genbound.learning.certify import prepare
 from qiskit_genbound.simulator.runner import exact_twin
+from qiskit_genbound.streams import Stream, generator
 from qiskit_genbound.studies import pauli_experiments, qfim_experiments
 from qiskit_genbound.studies.settings import checked
 from qiskit_genbound.studies.spec import Setup, Spec
@@ -28,14 +29,17 @@ def certify_spec(point: dict[str, Any]) -> Spec:
     if "backend" in options:
         raise GenboundError("a sweep runs in simulation only, and takes no backend")
     checks.whole("rows", point.get("rows", 2), 2)
-    return checked(Spec, {"runner": "simulator" if "shots" in options else "exact", **options})
+    checks.unused("in a sweep, whose QFIM is exact", qfim_shots=options.get("qfim_shots"))
+    spec = checked(Spec, {"runner": "simulator" if "shots" in options else "exact", **options})
+    spec.check_used()
+    return spec
 
 
 def certify_point(**point: Any) -> Rows:
     """Keep a fifth of the data for testing, and certify on `rows` of the rest."""
     setup = Setup.read(certify_spec(point))
     spec, whole = setup.spec, setup.dataset
-    order = np.random.default_rng([spec.seed, 5]).permutation(len(whole.y))
+    order = generator(spec.seed, Stream.TEST_ROWS).permutation(len(whole.y))
     test, rest = np.split(order, [math.ceil(_TEST_SHARE * len(order))])
     if point.get("rows", 0) > len(rest):
         raise GenboundError(

@@ -80,10 +80,12 @@ def _setup(
     given = {"ledger": ledger, "backend": backend, "max_qpu_seconds": budget}
     overrides = {key: value for key, value in given.items() if value is not None}
     if path.name.startswith("run-") and not path.exists():
-        record = _existing(ledger).record(path.name)
+        book = _existing(ledger)
+        record = book.record(path.name)
         if record is None:
             raise GenboundError(f"the ledger holds no submitted run {path.name}")
-        stored = Setup.from_record(record)
+        with book.reading(path.name):
+            stored = Setup.from_record(record)
         return replace(
             stored, spec=stored.spec.model_copy(update={"ledger": default_path(), **overrides})
         )
@@ -96,7 +98,10 @@ def _setup(
     final = checked(Spec, {"ledger": default_path(), **values, **overrides}, path.name)
     if not final.backend:
         raise GenboundError(f"{path.name}: backend is required")
-    return Setup.read(final)
+    setup = Setup.read(final)
+    if _ledger(setup).record(setup.run) is None:  # an edit would part a spec from its paid run
+        final.check_used()
+    return setup
 
 
 def _study(setup: Setup) -> tuple[Runtime, Study]:

@@ -5,22 +5,33 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from qiskit_genbound.data.tables import read_columns
+from qiskit_genbound.data.new_rows import Features, read_new_rows
 from qiskit_genbound.learning.certificate import Certificate
+from qiskit_genbound.learning.scaler_records import steps_of
 
 
 def predict_file(
-    certificate: Certificate, path: Path, decimal: str | None, sheet: str | None
+    certificate: Certificate,
+    path: Path,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Each row's line number and its prediction, which is None if a value is missing."""
+    """Each row's line number and its prediction, which is None if a value is missing.
+
+    `attrs["notes"]` names the lines that are no rows, the gaps, and the unseen categories.
+    """
     predictor = certificate.predictor
-    first = getattr(predictor.preprocessor, "steps", [(None, predictor.preprocessor)])[0][1]
-    categories = getattr(first, "categories_", [None] * predictor.model.n_inputs)
-    rows = read_columns(
-        path, predictor.columns, [known is not None for known in categories], decimal, sheet
-    )
+    first = next(iter(steps_of(predictor.preprocessor)), None)
+    width = getattr(first, "n_features_in_", predictor.model.n_inputs)
+    categories = getattr(first, "categories_", [None] * width)
+    features = Features(predictor.columns, categories, predictor.reading)
+    rows, notes = read_new_rows(path, features, decimal, sheet, encoding)
     complete = rows.notna().all(axis=1).to_numpy()
     predictions = np.full(len(rows), None)
     if complete.any():
-        predictions[complete] = certificate.predict(rows[complete]).tolist()
-    return pd.DataFrame({"line": rows.index, "prediction": pd.Series(predictions, dtype=object)})
+        known = rows[complete] if predictor.columns else rows[complete].to_numpy()
+        predictions[complete] = certificate.predict(known).tolist()
+    table = pd.DataFrame({"line": rows.index, "prediction": pd.Series(predictions, dtype=object)})
+    table.attrs["notes"] = notes
+    return table

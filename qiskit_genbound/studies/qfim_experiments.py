@@ -11,6 +11,7 @@ from qiskit_genbound.learning.training import train
 from qiskit_genbound.models.library import paper_model
 from qiskit_genbound.models.noise import Depolarizing
 from qiskit_genbound.simulator.runner import Simulator
+from qiskit_genbound.streams import Stream, generator
 from qiskit_genbound.studies.paper_bounds import paper_bounds
 
 _TEST_ROWS = {"iris": 20, "digits": 40}
@@ -21,7 +22,7 @@ def bounds_against_gap(
     data: str, rows: int, layers: int, noise: float, entangler: str, seed: int
 ) -> list[dict[str, Any]]:
     """Train as the paper does, then measure the gap, its bounds and our certificates."""
-    dataset, random = load_dataset(data), np.random.default_rng([seed, 6])
+    dataset, random = load_dataset(data), generator(seed, Stream.PAPER_ROWS)
     order = random.permutation(len(dataset.y))
     X, y = dataset.X.to_numpy()[order], 2 * dataset.y[order] - 1
     if data == "digits":  # rows of their own fit the PCA, so that the certificates hold

@@ -68,9 +68,9 @@ def rademacher(
     *,
     method: str = "ascent",
     trials: int = 100,
-    starts: int = 8,
-    steps: int = 60,
-    samples: int = 10_000,
+    starts: int | None = None,
+    steps: int | None = None,
+    samples: int | None = None,
     weight_range: Any = None,
 ) -> Bracket:
     """E sup_w mean_j(s_j f(x_j; w)) over random signs s, for exact values under the runner's noise.
@@ -78,18 +78,23 @@ def rademacher(
     Args:
         method: "ascent" (multi-start gradient ascent) or "random" (the Pauli paper's Algorithm 1).
         trials: Draws of the signs.
-        starts: Starts of each ascent.
-        steps: Steps of each ascent.
-        samples: Weight vectors in each random search.
+        starts: Starts of each ascent; by default 8.
+        steps: Steps of each ascent; by default 60.
+        samples: Weight vectors in each random search; by default 10,000.
         weight_range: The domain of every weight; by default its period, or +-2 pi if it has none.
     """
     check_call(model, runner)
     X, twin = model.check_rows(X), exact_twin(runner)
     if len(model.outputs) > 1 or not model.weights:
         raise GenboundError("Rademacher complexity needs a model with weights and one observable")
-    checks.one_of("method", method, ("ascent", "random"))
-    trials, starts = checks.whole("trials", trials, 2), checks.whole("starts", starts)
-    steps, samples = checks.whole("steps", steps), checks.whole("samples", samples)
+    if checks.one_of("method", method, ("ascent", "random")) == "ascent":
+        checks.unused('for method="ascent"', samples=samples)
+    else:
+        checks.unused('for method="random"', starts=starts, steps=steps)
+    trials = checks.whole("trials", trials, 2)
+    starts = checks.whole("starts", 8 if starts is None else starts)
+    steps = checks.whole("steps", 60 if steps is None else steps)
+    samples = checks.whole("samples", 10_000 if samples is None else samples)
     domain = checked_ranges(None, weight_range)[1]
     centre, halfwidths, wraps = box_geometry(model, domain)
     low, high = centre - halfwidths, centre + halfwidths

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from qiskit_genbound import limits
-from qiskit_genbound.data.grids import read_text
+from qiskit_genbound.data.text import read_text
 from qiskit_genbound.errors import GenboundError, one_line
 
 

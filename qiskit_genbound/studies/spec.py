@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
+from qiskit.circuit.library import IGate
 
+from qiskit_genbound import checks
 from qiskit_genbound.data.builtin import BUILT_IN, load_dataset
 from qiskit_genbound.data.dataset import Dataset
 from qiskit_genbound.data.tables import read_table
@@ -19,7 +21,7 @@ from qiskit_genbound.models.files import load_model
 from qiskit_genbound.models.library import paper_model
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.noise import Depolarizing
-from qiskit_genbound.models.records import model_from_record, model_to_record
+from qiskit_genbound.models.records import edited_record, model_from_record, model_to_record
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator
 from qiskit_genbound.studies.settings import Settings
@@ -39,6 +41,7 @@ class Spec(Settings):
     features: list[str | int] | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
+    encoding: str | None = None
     task: Literal["auto", "classification", "regression"] = "auto"
     scale: bool = True
     circuit: str | Path | None = None
@@ -64,6 +67,40 @@ class Spec(Settings):
     options: dict[str, Any] | None = None
     max_qpu_seconds: Annotated[float, Field(ge=0)] | None = None
     ledger: str | Path | None = None
+
+    def check_used(self, own_data: bool = False, own_model: bool = False) -> None:
+        """Refuse an option that nothing would read. The flags say what was passed as an object."""
+        reading = ("label", "features", "decimal", "sheet", "encoding")
+        simulated = self.runner_kind in ("simulator", "exact")
+        idle = {
+            "for a Dataset, which is read already": (own_data, (*reading, "classes")),
+            "for a built-in data set": (self.built_in is not None, reading),
+            "with a Model": (own_model, ("circuit", "inputs", "observable", "qubits", "layers")),
+            "without a circuit file": (not self.circuit, ("inputs",)),
+            "without noise": (self.noise is None, ("noise_at",)),
+            f'for the runner "{self.runner_kind}"': (simulated, ("primitive",)),
+            "without a QFIM from shots": (
+                not self.qfim_rows or self.runner_kind == "exact",
+                ("qfim_shots",),
+            ),
+        }
+        given = self.model_dump(exclude_defaults=True)
+        for reason, (applies, names) in idle.items():
+            if applies:
+                checks.unused(reason, **{name: given.get(name) for name in names})
+
+    @property
+    def built_in(self) -> str | None:
+        """The name of the built-in set, if `data` is one."""
+        name = str(self.data).lower().replace("_", "-")
+        return name if name in BUILT_IN and isinstance(self.data, str) else None
+
+    @property
+    def runner_kind(self) -> str:
+        """The runner, if it is left to the method to decide."""
+        needs_exact = self.method in METHODS and METHODS[self.method].needs_exact_values
+        usual = "exact" if needs_exact and not self.shots else "aer"
+        return "backend" if self.backend else self.runner or usual
 
 
 @dataclass(frozen=True)
@@ -96,6 +133,11 @@ class Setup:
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Setup":
         """The inverse of `to_record`."""
+        if "reading" not in record["dataset"]:  # format 1, whose devices ran no delays
+            model = edited_record(
+                record["model"], lambda op, _: IGate() if op.name == "delay" else op
+            )
+            record = {**record, "model": model, "dataset": {**record["dataset"], "reading": None}}
         return cls(
             Spec(**record["spec"]),
             Dataset.from_record(record["dataset"]),
@@ -125,10 +167,8 @@ class Setup:
                 spec.backend, shots, spec.primitive, *where, options=spec.options, run=self.run
             )
         noise = None if spec.noise is None else Depolarizing(spec.noise, spec.noise_at)
-        needs_exact = spec.method in METHODS and METHODS[spec.method].needs_exact_values
-        kind = spec.runner or ("exact" if needs_exact and not spec.shots else "aer")
-        if kind != "aer":
-            return Simulator(noise, None if kind == "exact" else shots, spec.seed)
+        if spec.runner_kind != "aer":
+            return Simulator(noise, None if spec.runner_kind == "exact" else shots, spec.seed)
         from qiskit_genbound.runners.aer import Aer
 
         return Aer(noise, shots, spec.seed, spec.primitive)
@@ -174,14 +214,13 @@ def _check_combination(spec: Spec) -> None:
 
 
 def _read_data(spec: Spec) -> Dataset:
-    name = str(spec.data).lower().replace("_", "-")
-    if name in BUILT_IN and isinstance(spec.data, str):
-        if spec.label is not None or spec.features:
-            raise GenboundError(f"label and features are for files, and {name} is built in")
-        return load_dataset(name, spec.classes)
+    if spec.built_in:
+        return load_dataset(spec.built_in, spec.classes)
     if not Path(spec.data).exists():
         raise GenboundError(f"{spec.data}: no such file, and not one of {', '.join(BUILT_IN)}")
-    reading = {key: getattr(spec, key) for key in ("classes", "features", "decimal", "sheet")}
+    reading = {
+        key: getattr(spec, key) for key in ("classes", "features", "decimal", "sheet", "encoding")
+    }
     return read_table(spec.data, spec.label, **reading)
 
 

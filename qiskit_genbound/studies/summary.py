@@ -4,6 +4,7 @@ import textwrap
 from typing import Any
 
 from qiskit_genbound.bounds.result import STATUS_WORDS
+from qiskit_genbound.display import printable, shortened
 
 PUBLISHED_HEADING = "Published formulas (not guarantees of the error rate)"
 
@@ -21,7 +22,7 @@ def facts(report: dict[str, Any]) -> list[tuple[str, str]]:
     lines = [
         ("Data", f"{report['data']}: {report['rows']:,} rows, label {report['label']} ({target})"),
         ("Features", f"{_some(report['features'], ', ')}; {scaling}"),
-        *(("Note", note) for note in report["notes"]),
+        *(("Note", shortened(note)) for note in report["notes"]),
         (
             "Split",
             f"{found['uncounted']:,} rows uncounted, {found['n']:,} counted (seed {found['seed']})",
@@ -109,8 +110,6 @@ def _some(items: Any, joint: str) -> str:
 
 
 def _wrapped(topic: str, text: str, indent: int = 11) -> str:
-    # A file's text must not reach the terminal as control codes.
-    printable = "".join(c if c.isprintable() else " " for c in text)
     return textwrap.fill(
-        printable, 100, initial_indent=topic.ljust(indent), subsequent_indent=" " * indent
+        printable(text), 100, initial_indent=topic.ljust(indent), subsequent_indent=" " * indent
     )

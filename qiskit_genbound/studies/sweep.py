@@ -17,7 +17,7 @@ from pydantic import Field
 
 from qiskit_genbound import __version__, checks, limits
 from qiskit_genbound.data.builtin import BUILT_IN
-from qiskit_genbound.errors import GenboundError, one_line
+from qiskit_genbound.errors import GenboundError, damaged, one_line
 from qiskit_genbound.progress import progress_bar, quiet
 from qiskit_genbound.studies.experiments import EXPERIMENTS, Rows, certify_spec
 from qiskit_genbound.studies.settings import Settings, checked, read_toml
@@ -96,6 +96,8 @@ def sweep(
     points = plan.points(folder)
     digests = {name: _file_digest(name) for name in {name for p in points for name in _files(p)}}
     keys = [_key(plan.experiment, point, digests) for point in points]
+    if scheduler is not None:
+        checks.unused("with a scheduler, which has its own", workers=workers)
     workers = thread_count() if workers is None else checks.whole("workers", workers)
     with _store(out) as db:
         done = dict(db.execute("SELECT key, rows FROM points"))
@@ -107,9 +109,9 @@ def sweep(
                     db.execute("INSERT OR IGNORE INTO points VALUES (?, ?)", (key, done[key]))
                 advance()
     shown = (dict(zip(plan.axes, values)) for values in itertools.product(*plan.axes.values()))
-    return pd.DataFrame(
-        [{**at, **row} for at, key in zip(shown, keys) for row in json.loads(done[key])]
-    )
+    with damaged(f"{Path(out or '') / STORE} is damaged; delete it to run the points again"):
+        table = [{**at, **row} for at, key in zip(shown, keys) for row in json.loads(done[key])]
+    return pd.DataFrame(table)
 
 
 def _run_one(experiment: str, key: str, point: Point) -> tuple[str, Rows]:

@@ -45,9 +45,10 @@ def test_from_backend_is_aers_simulation_of_the_same_circuit():
     circuit.save_expectation_value(SparsePauliOp("Z"), [compiled.wires[1]])
     simulator = AerSimulator(method="density_matrix", noise_model=NoiseModel.from_backend(backend))
     before_readout = simulator.run(circuit).result().data()["expectation_value"]
-    flip = backend.target["measure"][compiled.wires[1],].error
+    calibration = backend.properties().qubit_property(compiled.wires[1])
+    up, down = (calibration[name][0] for name in ("prob_meas1_prep0", "prob_meas0_prep1"))
     found = gb.expectation(model, weights, rows[:1], runner).value[0]
-    assert found == pytest.approx((1 - 2 * flip) * before_readout, abs=1e-8)
+    assert found == pytest.approx((1 - up - down) * before_readout + down - up, abs=1e-8)
 
 
 def test_a_hundred_qubit_model(iris):

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from qiskit import ClassicalRegister, transpile
 from qiskit.circuit.library import real_amplitudes, zz_feature_map
-from qiskit.quantum_info import SparsePauliOp
+from qiskit.quantum_info import SparsePauliOp, Statevector
+from qiskit.transpiler import CouplingMap
 from qiskit_machine_learning import neural_networks as nn
 from qiskit_machine_learning.algorithms import VQC
 from qiskit_machine_learning.optimizers import COBYLA
@@ -60,3 +62,27 @@ def test_a_fitted_vqc_keeps_its_predictions():
         gb.from_qnn(vqc), rows[10:], y[10:], gb.Simulator(), weights=vqc.weights, seen=False
     )
     assert found.predict(rows).tolist() == vqc.predict(rows).ravel().tolist()
+
+
+@pytest.mark.parametrize("measured", [[], [1], [2, 0], [0, 1, 2], "afterwards"], ids=str)
+def test_a_transpiled_network_reads_its_own_qubits(measured):
+    read = measured if measured and measured != "afterwards" else [0, 1, 2]
+    circuit = PARTS["circuit"].copy()
+    if read is measured:
+        circuit.add_register(ClassicalRegister(len(read)))
+        circuit.measure(read, range(len(read)))
+    line = CouplingMap.from_line(5)
+    placed = transpile(circuit, coupling_map=line, initial_layout=[4, 1, 3], seed_transpiler=0)
+    if measured == "afterwards":
+        placed.measure_all()
+    parts = {**PARTS, "circuit": placed}
+    state = Statevector(PARTS["circuit"].assign_parameters([*X[0], *WEIGHTS[0]]))
+
+    def outputs(network):
+        return gb.expectation(gb.from_qnn(network), WEIGHTS[0], X[:1], gb.Simulator()).value[0]
+
+    sampler = nn.SamplerQNN(**parts, interpret=int, output_shape=2 ** len(read))
+    assert outputs(sampler) == pytest.approx(state.probabilities(read))
+    if not measured:
+        parity = state.expectation_value(SparsePauliOp("ZZZ")).real
+        assert outputs(nn.EstimatorQNN(**parts)) == pytest.approx(parity)

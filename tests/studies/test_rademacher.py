@@ -23,7 +23,12 @@ def test_the_bracket_holds_the_exact_complexity(method, reupload):
     exact = 0.81 * np.abs(signs @ np.exp(1j * angles)).mean() / 8
     runner = gb.Simulator(gb.Depolarizing(0.1))
     found = gb.rademacher(
-        gb.Model(circuit, [x], [w]), angles, runner, 0, method=method, samples=500
+        gb.Model(circuit, [x], [w]),
+        angles,
+        runner,
+        0,
+        method=method,
+        **({"samples": 500} if method == "random" else {}),
     )
     assert abs(found.lower - exact) < 4 * found.lower_stderr + 1e-3
     assert exact <= found.upper <= (1 if reupload else 1.05 * exact)

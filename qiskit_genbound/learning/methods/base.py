@@ -83,12 +83,16 @@ class Job:
         """The training loss, scaled with no row outside `rows`."""
         return loss_for(self.model, self.task, self.X[rows], self.runner, self.training.loss)
 
-    def train(self, rows: slice, initial: Array | None = None, **changes: Any) -> Fit:
-        """Weights from `rows` alone."""
+    def train(
+        self, rows: slice, initial: Array | None = None, weight_decay: float | None = None
+    ) -> Fit:
+        """Weights from `rows` alone. `weight_decay` is a default, which the user's overrides."""
         runner = self.train_runner or exact_twin(self.runner)
         data = (self.X[rows], self.targets[rows])
         objective = Objective(self.model, *data, self.loss(rows), runner, self.random)
-        return fit(objective, replace(self.training, **changes), initial)
+        given = self.training.weight_decay
+        decay = weight_decay if given is None else given
+        return fit(objective, replace(self.training, weight_decay=decay), initial)
 
     def search_rows(self, most: int) -> tuple[Array, Array]:
         """At most that many counted rows, for searches that may look at them."""

@@ -38,6 +38,8 @@ class PacBayes(Method):
         options = job.options
         checks.one_of("prior", options.prior or "data-free", _WIDTHS)
         checks.one_of("shape", options.shape or "gradients", SHAPES)
+        if options.shape == "round":
+            checks.unused('for shape="round"', shape_runner=options.shape_runner)
         limits.check_array(4 * job.model.n_weights**2, "the posterior", 'use method="holdout"')
         if options.shape_runner is not None and not isinstance(options.shape_runner, Runner):
             raise GenboundError("shape_runner must be a Simulator, Aer or Runtime")
@@ -113,7 +115,7 @@ def _starts(job: Job, prior: str) -> tuple[Array, list[Array], list[float]]:
         mean[job.live] = job.wrapped(job.weights)[job.live]
         return origin, [mean], []
     # Distance from the prior costs nats, so strongly regularised fits are often the better start.
-    decays = (0.1, 1.0, 3.0)[: job.training.starts]
+    decays = (0.1, 1.0, 3.0)[: job.training.starts if job.training.weight_decay is None else 1]
     fits = [job.train(slice(None), weight_decay=decay) for decay in decays]
     return origin, [job.wrapped(found.weights) for found in fits], fits[0].history
 

@@ -69,6 +69,7 @@ class Gap(_Uniform):
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.reads = () if name == "trace-norm" else self.reads
 
     def check(self, job: Job) -> None:
         super().check(job)

@@ -1,20 +1,23 @@
 """Refuses OpenQASM that Qiskit's importer would choke on, before it builds anything."""
 
-import operator
 from typing import Any
 
 from openqasm3 import ast
+from openqasm3.visitor import QASMVisitor
 
 from qiskit_genbound import limits
 from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.models.program import STANDARD_GATES
+from qiskit_genbound.models.qasm.angles import evaluate
 
-_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _CONTROL_FLOW = (ast.ForInLoop, ast.WhileLoop, ast.BranchingStatement, ast.SwitchStatement, ast.Box)
 _MOST_CONTROLS = 16
 
 
 def screen(program: ast.Program) -> None:
     """Check declarations, and the size that nested gate definitions expand to."""
+    _check_calls(program)
+    _PhysicalQubits().visit(program)
     sizes: dict[str, tuple[int, int]] = {}
     registers: dict[str, int] = {}
     gates = 0
@@ -48,6 +51,25 @@ def screen(program: ast.Program) -> None:
             width = max((_width(operand, registers) for operand in operands or ()), default=1)
             gates += _expanded(statement, sizes)[0] * width
             _check_gates(gates)
+
+
+def _check_calls(program: ast.Program) -> None:
+    """Refuse a gate that is called before its definition, or that needs the missing include."""
+    statements = program.statements
+    pending = {s.name.name for s in statements if isinstance(s, ast.QuantumGateDefinition)}
+    included, defined = any(isinstance(s, ast.Include) for s in statements), set(pending)
+    for statement in statements:
+        for call in getattr(statement, "body", None) or [statement]:
+            name = call.name.name if isinstance(call, ast.QuantumGate) else None
+            if name in pending:
+                raise GenboundError(f"line {call.span.start_line} uses {name} before it is defined")
+            if name in STANDARD_GATES and name not in defined and not included:
+                raise GenboundError(
+                    f'{name} needs the line include "stdgates.inc"; and gates must have the names '
+                    "in that file, such as cx for Braket's cnot"
+                )
+        if isinstance(statement, ast.QuantumGateDefinition):
+            pending.discard(statement.name.name)
 
 
 def _check_gates(count: int) -> None:
@@ -85,14 +107,20 @@ def _expanded(statement: Any, sizes: dict[str, tuple[int, int]]) -> tuple[int, i
 
 
 def _size(expression: Any) -> int:
-    return 1 if expression is None else int(_constant(expression))
+    return 1 if expression is None else int(constant(expression))
 
 
-def _constant(expression: Any) -> float:
-    if isinstance(expression, ast.IntegerLiteral | ast.FloatLiteral):
-        return expression.value
-    if isinstance(expression, ast.UnaryExpression):
-        return -_constant(expression.expression)
-    if isinstance(expression, ast.BinaryExpression) and expression.op.name in _ARITHMETIC:
-        return _ARITHMETIC[expression.op.name](_constant(expression.lhs), _constant(expression.rhs))
-    raise GenboundError("register sizes and gate modifiers must be plain numbers")
+def constant(expression: ast.Expression) -> float:
+    """The value of a size, an index or a gate modifier."""
+
+    def refuse(name: ast.Identifier) -> None:
+        raise GenboundError(f"sizes, indices and gate modifiers must be numbers, not {name.name}")
+
+    return evaluate(expression, refuse)
+
+
+class _PhysicalQubits(QASMVisitor):
+    def visit_Identifier(self, node: ast.Identifier) -> None:
+        if node.name.startswith("$"):  # $7 stands for a circuit of 8 qubits
+            count = int(node.name[1:]) + 1
+            limits.check_count(count, limits.QUBITS, "qubits", "use a narrower circuit")

@@ -1,0 +1,36 @@
+"""The random streams that follow from one seed. No two uses share one."""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Stream(IntEnum):
+    """Stored runs repeat these numbers, so none may change. 0 is `default_rng(seed)` itself."""
+
+    AER_SHOTS = 1
+    PAULI_BASES = 2
+    SPLIT = 3
+    LOADED_DRAWS = 4
+    TEST_ROWS = 5
+    PAPER_ROWS = 6
+    COUNTED_DRAWS = 8
+    SIMULATED_SHOTS = 0x5107
+    COUNTED_SHOTS = 0xC007
+
+
+class MethodStream(IntEnum):
+    """The streams of each method in one certificate."""
+
+    SEARCH = 1
+    DRAWS = 2
+
+
+def generator(seed: int, stream: Stream) -> np.random.Generator:
+    """That stream of the seed."""
+    return np.random.default_rng([seed, int(stream)])
+
+
+def method_generator(seed: int, position: int, stream: MethodStream) -> np.random.Generator:
+    """That stream of the method at `position` among those that share delta."""
+    return np.random.default_rng([seed, position, int(stream)])
