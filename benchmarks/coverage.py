@@ -2,7 +2,8 @@
 
 Run: python -m benchmarks.coverage. Rows are drawn from 64 points with 15% of labels flipped, so a
 predictor's risk is a finite sum. The model has 18 weights for 32 rows, and overfits. Every trial
-runs the whole procedure, scaler and PCA included.
+runs the whole procedure, scaler and PCA included. Bounds that hold for all weights at once are 1
+on so few rows, so they get more, and a smaller model.
 """
 
 import argparse
@@ -16,7 +17,7 @@ import qiskit_genbound as gb
 DELTA, ROWS, SHOTS = 0.05, 32, 15
 POINTS = np.random.default_rng(0).normal(size=(64, 5))
 NOISE = gb.Depolarizing(0.05)
-MODEL, ENCODE_FIRST = gb.reuploading_model(2, 3, 3), gb.paper_model(3)
+MODEL, ENCODE_FIRST = gb.reuploading_model(2, 3, 3), gb.reuploading_model(1, 3, 1)
 SOUND = {
     "holdout": {},
     "holdout, 15 shots": {"shots": SHOTS},
@@ -34,6 +35,7 @@ SOUND = {
     "local": {"method": "local"},
     "best": {"method": "best"},
 }
+UNIFORM_ROWS = {"net": 200, "trace-norm": 10_000, "chaining": 40_000, "local": 10_000}
 UNSOUND = ["control: Bin on training errors", "control: pooling n S shots"]
 
 
@@ -63,15 +65,15 @@ def true_risk(predictor, flip):
 def trial(name, seed, flip=0.15):
     """(bound, true risk) for one fresh data set."""
     rng = np.random.default_rng([seed, 7])
-    index = rng.integers(len(POINTS), size=ROWS)
-    X, y = POINTS[index], (rng.random(ROWS) < chance_of_one(flip)[index]).astype(int)
+    index = rng.integers(len(POINTS), size=UNIFORM_ROWS.get(name, ROWS))
+    X, y = POINTS[index], (rng.random(len(index)) < chance_of_one(flip)[index]).astype(int)
     options = {"classes": (0, 1), "training": {"starts": 2, "steps": 30}, **SOUND.get(name, {})}
     if "y_range" in options:
         del options["classes"]
     if options.get("prior") == "codebook":
         del options["training"]
     runner = gb.Simulator(NOISE, options.pop("shots", None), seed)
-    model = ENCODE_FIRST if name == "trace-norm" else MODEL
+    model = ENCODE_FIRST if name in UNIFORM_ROWS else MODEL
     if name == UNSOUND[0]:
         weights = gb.train(model, X[:, :3], y, runner, **options["training"]).weights
         padded = np.eye(5, 3)

@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 import qiskit_genbound as gb
-from qiskit_genbound.studies.landscape import Landscapes, ascent, random_search
-from qiskit_genbound.studies.pauli_experiments import random_model
+from qiskit_genbound.papers.landscape import Landscapes, ascent, random_search
+from qiskit_genbound.papers.pauli_experiments import random_model
 
 TRIALS, ROWS = 100, 200
 

@@ -106,7 +106,7 @@ SECTIONS = {
     ),
 }
 IMPORTS = {
-    "ours": ["qiskit_genbound.learning.training", "qiskit_aer"],
+    "ours": ["qiskit_genbound.training.fitting", "qiskit_aer"],
     "TensorCircuit-NG": ["jax", "tensorcircuit"],
     "PennyLane": ["jax", "pennylane"],
     "Lightning": ["pennylane"],

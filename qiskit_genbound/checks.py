@@ -1,5 +1,6 @@
 """Checks on the scalars and arrays that users pass in."""
 
+import difflib
 import numbers
 from collections.abc import Collection
 from typing import Any
@@ -46,8 +47,17 @@ def interval(name: str, value: Any) -> tuple[float, float]:
 def one_of(name: str, value: Any, options: Collection[str]) -> str:
     """`value`, which must be among `options`."""
     if not isinstance(value, str) or value not in options:
-        raise GenboundError(f"{name} must be one of {', '.join(options)}, not {value!r}")
+        listed = ", ".join(options)
+        raise GenboundError(
+            f"{name} must be one of {listed}, not {value!r}{nearest(value, options)}"
+        )
     return value
+
+
+def nearest(name: Any, known: Collection[str]) -> str:
+    """The end of a message that offers the known name nearest to a mistyped one, if any is near."""
+    near = difflib.get_close_matches(str(name), list(known), 1)
+    return f"; did you mean {near[0]}?" if near else ""
 
 
 def finite(name: str, values: Any, largest: float = np.finfo(float).max) -> Array:

@@ -110,3 +110,8 @@ def qfim(model, weights, X, noise_model=None):
         slds = [solve_sylvester(ridged, ridged, 2 * slope) for slope in slopes]
         total = total + np.einsum("iab,jba->ij", slopes, slds).real
     return total / len(X)
+
+
+def shuffled_order(rows, seed):
+    """The order in which a certificate takes its rows. Stored runs depend on it."""
+    return np.random.default_rng([seed, 3]).permutation(rows)

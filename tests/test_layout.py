@@ -6,7 +6,8 @@ from pathlib import Path
 import qiskit_genbound as gb
 
 PACKAGE = Path(gb.__file__).parent
-ORDER = "bounds data models devices runners simulator hardware geometry learning studies report cli"
+ORDER = """bounds data models devices runners simulator hardware geometry training certificates
+estimators papers workflows report cli"""
 
 
 def test_each_subpackage_imports_only_earlier_ones():
@@ -23,6 +24,7 @@ def test_each_subpackage_imports_only_earlier_ones():
 
 def test_every_public_name_loads_and_is_documented():
     reference = (PACKAGE.parent / "docs" / "api.md").read_text(encoding="utf-8")
-    for name in [*gb.__all__, *gb.bounds.__all__]:
-        assert (getattr(gb, name, None) or getattr(gb.bounds, name)).__doc__, name
-        assert re.search(rf"\b{name}\b", reference), name
+    for module in (gb, gb.bounds, gb.methods):
+        for name in module.__all__:
+            assert getattr(module, name).__doc__, name
+            assert re.search(rf"\b{name}\b", reference), name

@@ -38,6 +38,27 @@ def analyze(
     qfim_rows: Annotated[int, Option(help="Rows to measure the QFIM on; 0 skips it.")] = 8,
     qfim_shots: Annotated[int | None, Option(help="Shots a circuit for the QFIM alone.")] = None,
     method: Annotated[str, Option(help=_METHODS)] = "holdout",
+    prior: Annotated[
+        str | None,
+        Option(help="For occam, grid or codebook; for pac-bayes, data-free or learned."),
+    ] = None,
+    shape: Annotated[
+        str | None, Option(help="What shapes the pac-bayes posterior: gradients, qfim or round.")
+    ] = None,
+    shape_runner: Annotated[
+        str | None, Option(help="Measure that shape on aer, simulator or exact.")
+    ] = None,
+    randomised: Annotated[
+        bool | None, Option("--randomised", help="For pac-bayes, fresh weights for every row.")
+    ] = None,
+    input_range: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="LOW HIGH", help="For net, chaining and local, where every input lies."),
+    ] = None,
+    weight_range: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="LOW HIGH", help="For the same, a range of weights fixed in advance."),
+    ] = None,
     optimizer: Annotated[
         str | None, Option(help="lbfgs (the default), adam, spsa or natural.")
     ] = None,
@@ -60,10 +81,14 @@ def analyze(
     settings = {
         name: value for name, value in locals().items() if name not in ("out", "force", "as_json")
     }
-    from qiskit_genbound.studies import analysis
+    import qiskit_genbound as gb
+    from qiskit_genbound.workflows.spec import Spec
 
+    # What was left at its default must not tie a device's run to that default.
+    defaults = {name: field.default for name, field in Spec.model_fields.items()}
+    given = {name: value for name, value in settings.items() if value != defaults.get(name)}
     shared.check_report_folder(out, force)
-    shared.show_analysis(analysis.analyze(**settings), out, force, as_json)
+    shared.show_analysis(gb.analyze(**given), out, force, as_json)
 
 
 def samples(
@@ -99,12 +124,13 @@ def samples(
 
     import qiskit_genbound as gb
     from qiskit_genbound import checks
+    from qiskit_genbound.certificates.methods import Holdout
     from qiskit_genbound.data.writing import to_json
-    from qiskit_genbound.studies.settings import checked
-    from qiskit_genbound.studies.spec import Setup, Spec
+    from qiskit_genbound.workflows.setup import Setup
+    from qiskit_genbound.workflows.spec import Spec
 
     expected = {"error": error, "margin": margin, "delta": delta}
-    spec = checked(Spec, {**settings, "data": data or "", "runner": "exact"})
+    spec = Spec.of({**settings, "data": data or "", "runner": "exact"})
     spec.check_used()
     if data is None:
         reading = ("label", "classes", "features", "decimal", "sheet", "encoding")
@@ -117,7 +143,7 @@ def samples(
     else:
         setup = Setup.read(spec)
         runner, rows = setup.runner(), (setup.dataset.X, setup.dataset.y)
-        options = setup.certify_options(runner)
+        options = setup.certify_options(setup.split(), Holdout(), runner)
         forecast = gb.samples_needed(
             target, setup.model, *rows, runner, seed=seed, **expected, **options
         )

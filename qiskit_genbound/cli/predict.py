@@ -25,10 +25,10 @@ def predict(
     as_json: shared.AsJson = False,
 ) -> None:
     """Apply a saved model to new rows."""
+    from qiskit_genbound.certificates.storage.files import load
     from qiskit_genbound.data.writing import check_free, to_csv, to_json, write_file
     from qiskit_genbound.display import for_terminal, shortened
-    from qiskit_genbound.learning.storage import load
-    from qiskit_genbound.studies.prediction import predict_file
+    from qiskit_genbound.workflows.prediction import predict_file
 
     if out is not None:
         check_free(out, force)

@@ -22,7 +22,7 @@ def sweep(
     """Run a grid of experiments into a table and plots."""
     from qiskit_genbound.display import for_terminal
     from qiskit_genbound.report.output import write_sweep
-    from qiskit_genbound.studies import sweep as sweeps
+    from qiskit_genbound.workflows import sweep as sweeps
 
     folder = out or Path(f"{file.stem}-results")
     table = sweeps.sweep(file, folder, workers=workers, scheduler=scheduler)

@@ -35,7 +35,7 @@ class Device(Noise):
 
     def describe(self, model: Model) -> str:
         compiled = self.compiled(model)
-        qubits = ", ".join(map(str, compiled.layout[:8])) + ", ..." * (model.n_qubits > 8)
+        qubits = ", ".join(map(str, compiled.layout[:8])) + (", ..." if model.n_qubits > 8 else "")
         when = f", calibrated {compiled.calibrated_at[:10]}" if compiled.calibrated_at else ""
         return f"gate and readout errors of {compiled.backend} on qubits {qubits}{when}"
 

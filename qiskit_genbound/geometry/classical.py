@@ -15,7 +15,7 @@ from qiskit_genbound.models.paulis import PauliString, bit_table, projectors
 from qiskit_genbound.models.program import Z
 from qiskit_genbound.runners.basis import Basis, group_terms
 from qiskit_genbound.runners.protocol import Runner
-from qiskit_genbound.simulator.runner import is_exact, live_slots
+from qiskit_genbound.simulator.runner import live_slots
 
 _MOST_BITS = 10
 _NUMBERS_AT_ONCE = 2**20
@@ -37,10 +37,10 @@ def classical_fim(
         observed = model.with_outputs(projectors(axes, labels))
         model.ideal.cache[key] = observed, (Basis.with_all_parities(axes),)
     observed, bases = model.ideal.cache[key]
-    if is_exact(runner):
+    if direct := runner.direct:
         step = max(1, _NUMBERS_AT_ONCE // (len(observed.outputs) * model.n_weights))
         parts = (
-            runner.jacobian(observed, weights, X[k : k + step]) for k in range(0, len(X), step)
+            direct.jacobian(observed, weights, X[k : k + step]) for k in range(0, len(X), step)
         )
         total = np.zeros((model.n_weights,) * 2)
         for chances, slopes in parts:

@@ -13,7 +13,6 @@ from qiskit_genbound.geometry.estimates import outputs, shift_gradient
 from qiskit_genbound.geometry.fisher import checked_call, gram
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner
-from qiskit_genbound.simulator.runner import is_exact
 
 
 def effective_dimension(model: Model, weights: Any, X: Any, runner: Runner, n: Any) -> Any:
@@ -44,8 +43,8 @@ def effective_dimension(model: Model, weights: Any, X: Any, runner: Runner, n: A
 
 
 def _fisher(model: Model, weights: Array, X: Array, runner: Runner) -> Array:
-    if is_exact(runner):
-        values, slopes = runner.jacobian(model, weights, X)
+    if runner.direct:
+        values, slopes = runner.direct.jacobian(model, weights, X)
     else:
         values = outputs(model, weights, X, runner).value
         slopes = shift_gradient(model, weights, X, runner, runner.shots).value

@@ -11,7 +11,7 @@ from qiskit_genbound.display import Readable
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.basis import Basis, group_terms
 from qiskit_genbound.runners.protocol import Reading, Request, Runner, check_call
-from qiskit_genbound.simulator.runner import is_exact, live_slots
+from qiskit_genbound.simulator.runner import live_slots
 
 _ZERO = np.zeros(())
 
@@ -54,15 +54,15 @@ def gradient(model: Model, weights: Any, X: Any, runner: Runner, method: str = "
     """
     check_call(model, runner)
     weights, X = model.check_weights(weights), model.check_rows(X)
-    if checks.one_of("method", method, ("auto", "parameter-shift")) == "auto" and is_exact(runner):
-        return _per_model(model, _exact(runner.jacobian(model, weights, X)[1]))
+    if checks.one_of("method", method, ("auto", "parameter-shift")) == "auto" and runner.direct:
+        return _per_model(model, _exact(runner.direct.jacobian(model, weights, X)[1]))
     return _per_model(model, shift_gradient(model, weights, X, runner, runner.shots))
 
 
 def outputs(model: Model, weights: Array, X: Array, runner: Runner) -> Estimate:
     """The outputs on checked rows, shaped (rows, outputs). Each row may have its own weights."""
-    if is_exact(runner):
-        return _exact(runner.values(model, weights, X))
+    if runner.direct:
+        return _exact(runner.direct.values(model, weights, X))
     return measure_outputs(
         model, output_request(model, model.angles(weights, X), runner.shots), runner
     )
@@ -70,8 +70,8 @@ def outputs(model: Model, weights: Array, X: Array, runner: Runner) -> Estimate:
 
 def jacobian(model: Model, weights: Array, X: Array, runner: Runner) -> Array:
     """The derivatives of `outputs`, shaped (rows, outputs, weights), by the runner's best route."""
-    if is_exact(runner):
-        return runner.jacobian(model, weights, X)[1]
+    if runner.direct:
+        return runner.direct.jacobian(model, weights, X)[1]
     return shift_gradient(model, weights, X, runner, runner.shots).value
 
 
@@ -88,6 +88,7 @@ def measure_outputs(model: Model, request: Request, runner: Runner) -> Estimate:
     mean = np.tile([terms.get((), 0.0) for terms in model.outputs], (len(request.angles), 1))
     variance = np.zeros_like(mean)
     readings = runner.measure(model, [request])[0] if request.circuits else []
+    runner.shots_spent += request.total_shots
     for basis, reading in zip(request.bases, readings):
         mean += reading.mean
         if request.shots:

@@ -72,7 +72,7 @@ def qfim(
 
 def measurable_method(model: Model, runner: Runner) -> str:
     """The QFIM where the runner can give it, and otherwise its lower bound."""
-    wide = runner.shots is not None and model.n_qubits > limits.TOMOGRAPHY_QUBITS
+    wide = not runner.exact and model.n_qubits > limits.TOMOGRAPHY_QUBITS
     return "hilbert-schmidt" if wide else "sld"
 
 

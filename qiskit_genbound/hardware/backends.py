@@ -10,7 +10,7 @@ def find_backend(name: str) -> Any:
     from qiskit_ibm_runtime import QiskitRuntimeService, fake_provider
     from qiskit_ibm_runtime.fake_provider.fake_backend import FakeBackendV2
 
-    if name.lower().startswith("fake"):
+    if is_fake(name):
         kinds: list[Any] = [kind for kind in vars(fake_provider).values() if isinstance(kind, type)]
         fakes = {
             k.backend_name: k for k in kinds if issubclass(k, FakeBackendV2) and k.backend_name
@@ -26,6 +26,11 @@ def find_backend(name: str) -> Any:
             f"cannot open {name} on a saved IBM account ({type(error).__name__}); check the name, "
             "and save an account with QiskitRuntimeService.save_account"
         ) from None
+
+
+def is_fake(name: str) -> bool:
+    """Whether the name is that of a backend which is simulated on this machine."""
+    return name.lower().startswith("fake")
 
 
 def is_real(backend: Any) -> bool:

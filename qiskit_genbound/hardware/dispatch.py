@@ -80,6 +80,11 @@ def details(
         "calibrated_at": compiled.calibrated_at,
         "estimated_seconds": work.seconds,
         "pubs": [(len(piece.angles), piece.shots) for piece in work.pieces],
+        "purpose": work.purpose,
+        "holds": [
+            {"rows": [piece.rows.start, piece.rows.stop], "basis": piece.basis.axes}
+            for piece in work.pieces
+        ],
     }
 
 

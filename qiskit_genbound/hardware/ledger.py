@@ -46,7 +46,7 @@ class Entry:
         run: The name of the budget that it counts against.
         seconds: QPU seconds charged to that budget: its time limit, until IBM reports its usage.
         note: The last status or error that the service gave.
-        details: Options, layout, calibration time and size.
+        details: Options, layout, calibration time and size, its purpose, and the rows it holds.
     """
 
     tag: str
@@ -156,6 +156,12 @@ class Ledger:
             row = db.execute("SELECT value FROM records WHERE key = ?", [key]).fetchone()
         with self.reading():
             return row and json.loads(row[0])
+
+    def keys(self, prefix: str) -> list[str]:
+        """The keys of the records that start with `prefix`, oldest first."""
+        with self._open() as db:
+            statement = "SELECT key FROM records WHERE substr(key, 1, ?) = ? ORDER BY rowid"
+            return [row[0] for row in db.execute(statement, [len(prefix), prefix])]
 
     def reading(self, part: str = "a record") -> AbstractContextManager[None]:
         """Around the use of what was stored, so that damage gets one line."""

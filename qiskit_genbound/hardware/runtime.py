@@ -1,26 +1,29 @@
 """The runner for IBM devices and their local stand-ins."""
 
+import json
 import secrets
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from qiskit_genbound import checks
+from qiskit_genbound.data.writing import to_json
 from qiskit_genbound.devices.compiled import Compiled
 from qiskit_genbound.devices.device import Device, check_backend
 from qiskit_genbound.devices.transpile import compile_for
 from qiskit_genbound.errors import PendingError
 from qiskit_genbound.hardware import dispatch, primitives
-from qiskit_genbound.hardware.backends import find_backend, is_real
+from qiskit_genbound.hardware.backends import find_backend, is_fake, is_real
 from qiskit_genbound.hardware.ledger import Ledger, default_path
 from qiskit_genbound.hardware.local import run_locally
-from qiskit_genbound.hardware.work import Cost, Work, call_digest, split_call
+from qiskit_genbound.hardware.steps import PLAN, READ, RUN, SUBMIT, Steps
+from qiskit_genbound.hardware.work import Cost, JobLimits, Work, call_digest, split_call
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.aer_method import check_total_shots
 from qiskit_genbound.runners.packing import pool
-from qiskit_genbound.runners.protocol import PRIMITIVES, Reading, Request, Runner
+from qiskit_genbound.runners.protocol import PRIMITIVES, Made, Reading, Request, Runner
 from qiskit_genbound.runners.pubs import Raw
 
 Stages = Sequence[Callable[[], Any]]
@@ -63,7 +66,7 @@ class Runtime(Runner):
         if isinstance(backend, str):
             # Opened on first use, so that stored results can be read offline.
             self._backend, self.name = None, backend.lower()
-            self.is_real = not self.name.startswith("fake")
+            self.is_real = not is_fake(self.name)
         else:
             check_backend(backend)
             self._backend, self.name, self.is_real = backend, backend.name, is_real(backend)
@@ -85,8 +88,8 @@ class Runtime(Runner):
         self._calls: Counter[str] = Counter()
         self._tried: set[str] = set()
         self._in_memory: dict[str, list[Raw]] = {}
-        # "wait" sends and waits, "send" only sends, "read" only reads, "plan" only takes notes.
-        self._mode = "wait"
+        self.job_limits = JobLimits.current()
+        self._steps = RUN
         self._planned: list[Work] = []
 
     @property
@@ -113,17 +116,22 @@ class Runtime(Runner):
         return settings if self.is_real else None
 
     def recall(
-        self, key: Callable[[], str], make: Callable[[], Any], read: Callable[[Any], Any]
-    ) -> Any:
+        self,
+        key: Callable[[], str],
+        make: Callable[[], Made],
+        write: Callable[[Made], Any],
+        read: Callable[[Any], Made],
+    ) -> Made:
         if self.ledger is None or not self._known_by_name:
-            return read(make())
-        record = self.ledger.remember(f"{self.name} {self.layout} {self.seed} {key()}", make)
+            return make()
+        name = f"{self.name} {self.layout} {self.seed} {key()}"
+        record = self.ledger.remember(name, lambda: json.loads(to_json(write(make()))))
         with self.ledger.reading():
             return read(record)
 
     def plan(self, *stages: Callable[[], Any]) -> Cost:
         """What the stages, functions that use this runner, would still cost. Nothing is sent."""
-        with self._pass("plan"):
+        with self._pass(PLAN):
             self._attempt(stages)
         return Cost.of(self._planned)
 
@@ -131,58 +139,67 @@ class Runtime(Runner):
         """Send the stages' jobs if they all fit the budget, and return without waiting."""
         cost = self.plan(*stages)
         self._budget.approve(cost)
-        with self._pass("send"):
+        with self._pass(SUBMIT):
             self._attempt(stages)
         return cost
 
     @contextmanager
     def offline(self) -> Iterator[None]:
         """Within the block, results come from the ledger alone, and nothing is sent."""
-        with self._pass("read"):
+        with self._pass(READ):
             yield
 
     def together(self, stages: Stages) -> list[Any]:
-        if self._mode == "wait" and len(stages) > 1:
+        if self._steps.wait and len(stages) > 1:
             self.submit(*stages)
-        results = self._attempt(stages) if self._mode in ("plan", "send") else [s() for s in stages]
+        if not self._steps.goes_on_without_results:
+            return [stage() for stage in stages]
+        results = self._attempt(stages)
         if len(results) < len(stages):
             raise PendingError("some stages are waiting for their jobs")
         return results
 
     def foresee(self, model: Model, calls: Sequence[Sequence[Request]]) -> None:
         compiled = self.noise.compiled(model)
-        first = split_call(compiled, calls[0], self._key(compiled, calls[0], advance=False))
-        if self._mode == "read" or any(self._attempted(work) for work in first):
+        first = self._jobs(compiled, calls[0], self._key(compiled, calls[0], advance=False))
+        if self._steps is READ or any(self._attempted(work) for work in first):
             return  # a resumed series: each call is checked against the budget as it comes
-        works = [work for call in calls for work in split_call(compiled, call, "foreseen")]
-        if self._mode == "plan":
-            self._planned += works
-            raise PendingError("only planned")
+        works = [work for call in calls for work in self._jobs(compiled, call, "foreseen")]
+        if self._steps.price:
+            self._price(works)
         self._budget.approve(Cost.of(works))
 
     def measure(self, model: Model, requests: Sequence[Request]) -> list[list[Reading]]:
         compiled = self.noise.compiled(model)
-        works = split_call(compiled, requests, self._key(compiled, requests, advance=True))
+        works = self._jobs(compiled, requests, self._key(compiled, requests, advance=True))
         missing = [work for work in works if self._result(work) is None]
-        if missing and self._mode == "plan":
-            self._planned += dispatch.unsent(self.ledger, missing)
-            raise PendingError("only planned")
-        if missing and self._mode != "read":
-            (self._run_remotely if self.is_real else self._run_locally)(compiled, missing)
+        if missing and self._steps.price:
+            self._price(dispatch.unsent(self.ledger, missing))
+        if missing and self._steps.send:
+            send = self._run_remotely if self.is_real else self._run_locally
+            send(compiled, missing)
+        return self._read(requests, works)
+
+    def _jobs(self, compiled: Compiled, requests: Sequence[Request], key: str) -> list[Work]:
+        return split_call(compiled, requests, key, self.job_limits, self.purpose)
+
+    def _price(self, works: Sequence[Work]) -> NoReturn:
+        self._planned += works
+        raise PendingError("only planned")
+
+    def _read(self, requests: Sequence[Request], works: list[Work]) -> list[list[Reading]]:
         results = [self._result(work) for work in works]
-        if any(result is None for result in results):
-            raise (
-                dispatch.explain_missing(self.ledger, works)
-                if self._mode != "send"
-                else PendingError("sent")
-            )
-        if self._mode == "wait":
+        if None in results:
+            if self._steps is SUBMIT:
+                raise PendingError("sent")
+            raise dispatch.explain_missing(self.ledger, works)
+        if self._steps.wait:  # no later pass will ask for these again
             for work in works:
                 self._in_memory.pop(work.key, None)
-        return pool(
-            requests,
-            (pair for w, raws in zip(works, results) for pair in zip(w.pieces, raws or ())),
-        )
+        pieces = (piece for work in works for piece in work.pieces)
+        raws = (raw for result in results for raw in result or ())
+        with self.ledger.reading("a result") if self.ledger else nullcontext():
+            return pool(requests, zip(pieces, raws, strict=True))
 
     def _run_remotely(self, compiled: Compiled, works: list[Work]) -> None:
         assert self.ledger
@@ -197,7 +214,7 @@ class Runtime(Runner):
         # A job that fails under this runner is reported, and only a new run retries it.
         sender.send(compiled, works, retry=lambda work: work.key not in self._tried)
         self._tried.update(work.key for work in works)
-        if self._mode == "wait":
+        if self._steps.wait:
             sender.wait(works)
 
     def _run_locally(self, compiled: Compiled, works: list[Work]) -> None:
@@ -231,24 +248,26 @@ class Runtime(Runner):
         return f"{digest}#{self._calls[digest] - advance}"
 
     def _compile(self, model: Model) -> Compiled:
-        def make() -> Any:
-            if self._mode == "read" and self._known_by_name:
+        def make() -> Compiled:
+            if self._steps is READ and self._known_by_name:
                 raise PendingError("nothing has been submitted for this circuit")
-            return compile_for(model, self.backend, self.layout).to_record()
+            return compile_for(model, self.backend, self.layout)
 
         # Pinned in the ledger: a new calibration must not move a resumed run to other qubits.
-        return self.recall(lambda: f"circuit {model.gates_key}", make, Compiled.from_record)
+        key = f"circuit {model.gates_key}"
+        return self.recall(lambda: key, make, Compiled.to_record, Compiled.from_record)
 
     @contextmanager
-    def _pass(self, mode: str) -> Iterator[None]:
+    def _pass(self, steps: Steps) -> Iterator[None]:
         """A trial pass: afterwards the same calls have the same keys again."""
-        before, calls = self._mode, self._calls.copy()
-        self._mode = mode
-        self._planned = [] if mode == "plan" else self._planned
+        before, calls = self._steps, self._calls.copy()
+        self._steps = steps
+        if steps.price:
+            self._planned = []
         try:
             yield
         finally:
-            self._mode, self._calls = before, calls
+            self._steps, self._calls = before, calls
 
     @staticmethod
     def _attempt(stages: Stages) -> list[Any]:

@@ -24,12 +24,29 @@ _OVERHEAD_SECONDS = 2
 
 
 @dataclass(frozen=True)
+class JobLimits:
+    """The most that one job holds. They decide which job has which rows, so a run keeps them."""
+
+    executions: int
+    seconds: int
+    parameter_values: int
+    result_bits: int
+    shots: int
+
+    @classmethod
+    def current(cls) -> "JobLimits":
+        """Those for new runs."""
+        return cls(_EXECUTIONS, _SECONDS, _PARAMETER_VALUES, _RESULT_BITS, _SHOTS)
+
+
+@dataclass(frozen=True)
 class Work:
-    """One job: its PUBs, the digest of what it measures, and its estimated QPU seconds."""
+    """One job: its PUBs, the digest of what it measures, its estimated QPU seconds, and why."""
 
     pieces: list[Piece]
     key: str
     seconds: int
+    purpose: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,18 +86,22 @@ def call_digest(compiled: Compiled, requests: Sequence[Request], settings: Any) 
     return digest.hexdigest()
 
 
-def split_call(compiled: Compiled, requests: Sequence[Request], key: str) -> list[Work]:
+def split_call(
+    compiled: Compiled, requests: Sequence[Request], key: str, most: JobLimits, purpose: str
+) -> list[Work]:
     """The jobs of the call named `key`."""
     each = compiled.seconds_a_shot()
     slots = max((request.angles.shape[1] for request in requests), default=0)
     bits = max((len(basis.axes) for request in requests for basis in request.bases), default=1)
-    executions = min(_EXECUTIONS, int(_SECONDS / each), _RESULT_BITS // bits)
+    executions = min(most.executions, int(most.seconds / each), most.result_bits // bits)
     jobs = pack(
-        requests, executions=executions, shots=_SHOTS, rows=_PARAMETER_VALUES // max(slots, 1)
+        requests,
+        executions=executions,
+        shots=most.shots,
+        rows=most.parameter_values // max(slots, 1),
     )
+    seconds = (_OVERHEAD_SECONDS + each * sum(piece.executions for piece in job) for job in jobs)
     return [
-        Work(
-            job, f"{key}/{k}", math.ceil(_OVERHEAD_SECONDS + each * sum(p.executions for p in job))
-        )
-        for k, job in enumerate(jobs)
+        Work(job, f"{key}/{k}", math.ceil(time), purpose)
+        for k, (job, time) in enumerate(zip(jobs, seconds))
     ]

@@ -134,6 +134,17 @@ class Model:
             digest.update(repr(delay).encode())
         return digest.hexdigest()
 
+    @cached_property
+    def meaning_key(self) -> str:
+        """Identifies the function that the model computes, however its angles are spelled."""
+        values = np.linspace(0.2, 0.8, self.n_inputs + self.n_weights).tolist()
+        point = dict(zip(self.inputs + self.weights, values))
+        angles = [complex(expression.bind_all(point)) for expression in self.expressions]
+        rounded = (np.round(angles, 8) + 0.0).tolist()
+        return hashlib.sha256(
+            repr((self.gates_key, self.outputs_key, rounded)).encode()
+        ).hexdigest()
+
     def fingerprint(self) -> str:
         """Everything that decides the outputs, as text."""
         parts = (self.inputs, self.weights, self.expressions)
@@ -185,7 +196,7 @@ class Model:
     def __repr__(self) -> str:
         return (
             f"Model({self.n_qubits} qubits, {self.n_inputs} inputs, {self.n_weights} weights, "
-            f"{len(self.outputs)} output{'s' * (len(self.outputs) > 1)})"
+            f"{len(self.outputs)} output{'s' if len(self.outputs) > 1 else ''})"
         )
 
 

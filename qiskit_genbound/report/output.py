@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from qiskit_genbound.certificates.storage.files import to_text
 from qiskit_genbound.data.writing import check_free, to_csv, to_json, write_folder
-from qiskit_genbound.learning.storage import to_text
 from qiskit_genbound.report import plots
 from qiskit_genbound.report.figures import drawn, single, tell_skipped
 from qiskit_genbound.report.page import render_page
-from qiskit_genbound.studies.analysis import Analysis
-from qiskit_genbound.studies.sweep import Sweep
+from qiskit_genbound.workflows.analysis import Analysis
+from qiskit_genbound.workflows.sweep import Sweep
 
 REPORT_FILES = ("model.json", "report.json", "report.html")
 SWEEP_TABLE = "results.csv"

@@ -14,10 +14,10 @@ from matplotlib.figure import Figure
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.report import plots
 from qiskit_genbound.report.figures import drawn, single, tell_skipped
-from qiskit_genbound.studies import summary
-from qiskit_genbound.studies.analysis import Analysis
-from qiskit_genbound.studies.curves import VARIED, error_curve_table
-from qiskit_genbound.studies.spec import Spec
+from qiskit_genbound.workflows import summary
+from qiskit_genbound.workflows.analysis import Analysis
+from qiskit_genbound.workflows.curves import VARIED, error_curve_table
+from qiskit_genbound.workflows.spec import Spec
 
 _DRAWN_GATES, _DRAWN_QUBITS = 400, 24
 
@@ -77,7 +77,7 @@ def _data_url(image: bytes) -> str:
 
 def _command(spec: Spec) -> str:
     words = ["genbound", "analyze", Path(spec.data).name]
-    values: dict[str, Any] = {**spec.model_dump(exclude_defaults=True), "seed": spec.seed}
+    values: dict[str, Any] = {**spec.values(only_given=True), "seed": spec.seed}
     for key in ("data", "ledger", "options"):
         values.pop(key, None)
     for key, value in values.items():

@@ -12,7 +12,7 @@ from qiskit_genbound.display import Readable
 from qiskit_genbound.report import paper_figures as draw
 from qiskit_genbound.report.figures import drawn, tell_skipped
 from qiskit_genbound.report.output import write_results
-from qiskit_genbound.studies.reproduction import pauli_paper_tables, qfim_paper_tables
+from qiskit_genbound.workflows.reproduction import pauli_paper_tables, qfim_paper_tables
 
 _READINGS = {"line": "one CX a layer", "ring": "two CX a layer"}
 

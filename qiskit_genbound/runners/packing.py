@@ -40,7 +40,7 @@ def pack(
     open_jobs: dict[int, tuple[list[Piece], int]] = {}
     for request in requests:
         full, rest = divmod(request.shots or 0, most_shots)
-        for part in [most_shots] * full + [rest] * bool(rest):
+        for part in filter(None, [*[most_shots] * full, rest]):
             for basis in request.bases:
                 start = 0
                 while start < len(request.angles):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from qiskit_genbound.runners.basis import Basis
 from qiskit_genbound.streams import Stream, generator
 
 PRIMITIVES = ("sampler", "estimator")
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,23 +49,47 @@ class Reading:
     variance: Array
 
 
+class Direct(Protocol):
+    """Exact outputs and their derivatives, without shifting any gate."""
+
+    def values(self, model: Model, weights: Array, X: Array) -> Array:
+        """The outputs, shaped (rows, outputs)."""
+
+    def jacobian(self, model: Model, weights: Array, X: Array) -> tuple[Array, Array]:
+        """`values`, and their derivatives in the weights, shaped (rows, outputs, weights)."""
+
+
 class Runner(ABC):
     """Somewhere to run circuits.
 
     Attributes:
-        noise: The noise that acts, or for a device the model of it.
+        noise: The noise that acts, or for a device the model of it. Its twin simulates this.
         shots: Shots for each circuit, or None for exact values.
         seed: The root of this runner's randomness, drawn afresh if none was given.
         independent_rows: Whether the rows of a request are measured independently.
+        shots_spent: The shots that measuring outputs has taken so far.
+        purpose: What is being measured, for a runner that keeps records.
     """
 
     independent_rows = True
+    shots_spent = 0
+    purpose = ""
     _stream = Stream.SIMULATED_SHOTS
 
     def __init__(self, noise: Noise, shots: int | None, seed: int | None) -> None:
         self.noise = noise
         self.shots = None if shots is None else checks.whole("shots", shots)
         self.seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0)
+
+    @property
+    def exact(self) -> bool:
+        """Whether its values carry no shot noise."""
+        return self.shots is None
+
+    @property
+    def direct(self) -> Direct | None:
+        """A faster way than `measure` to the same values, if it has one."""
+        return None
 
     @abstractmethod
     def measure(self, model: Model, requests: Sequence[Request]) -> list[list[Reading]]:
@@ -74,14 +99,27 @@ class Runner(ABC):
         """Hear of a series of calls before the first, to refuse it whole if it costs too much."""
 
     def recall(
-        self, key: Callable[[], str], make: Callable[[], Any], read: Callable[[Any], Any]
-    ) -> Any:
-        """`read(make())`. A runner that resumes reads the JSON value it stored under `key()`."""
-        return read(make())
+        self,
+        key: Callable[[], str],
+        make: Callable[[], Made],
+        write: Callable[[Made], Any],
+        read: Callable[[Any], Made],
+    ) -> Made:
+        """`make()`. A runner that resumes stores it under `key()`, and reads that back instead."""
+        return make()
 
     def together(self, stages: Sequence[Callable[[], Any]]) -> list[Any]:
         """The results of independent stages. A device prices them all before it sends any."""
         return [stage() for stage in stages]
+
+    @contextmanager
+    def measuring(self, purpose: str) -> Iterator[None]:
+        """Within the block, what is measured is recorded as being for that purpose."""
+        before, self.purpose = self.purpose, purpose
+        try:
+            yield
+        finally:
+            self.purpose = before
 
     @contextmanager
     def counting(self) -> Iterator[None]:
@@ -117,7 +155,7 @@ class Runner(ABC):
 
     def describe(self) -> str:
         """Where the circuits run, in words."""
-        shots = "exact values" if self.shots is None else f"{self.shots:,} shots a circuit"
+        shots = "exact values" if self.exact else f"{self.shots:,} shots a circuit"
         return f"{type(self).__name__}, {shots}"
 
     def __repr__(self) -> str:

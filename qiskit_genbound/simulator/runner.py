@@ -1,7 +1,7 @@
 """The built-in runner."""
 
 from collections.abc import Sequence
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.paulis import as_measured
 from qiskit_genbound.models.program import Program, Rotation
 from qiskit_genbound.runners.basis import Basis
-from qiskit_genbound.runners.protocol import Reading, Request, Runner
+from qiskit_genbound.runners.protocol import Direct, Reading, Request, Runner
 from qiskit_genbound.simulator.choice import engine_for, pauli_engine
 from qiskit_genbound.simulator.engine import Engine
 from qiskit_genbound.simulator.pauli_set import TooWideError
@@ -48,6 +48,10 @@ class Simulator(Runner):
     ) -> "Simulator":
         """Simulate the circuit that `Runtime` would run, with its gate and readout errors."""
         return cls(Device.from_backend(backend, layout), shots, seed)
+
+    @property
+    def direct(self) -> Direct | None:
+        return self if self.exact else None
 
     def engine(self, model: Model) -> Engine:
         """The engine for the model's outputs, as a measurement would record them."""
@@ -93,11 +97,6 @@ class Simulator(Runner):
 def exact_twin(runner: Runner) -> Simulator:
     """The exact simulation of a runner: the same noise, and for a device the same qubits."""
     return Simulator(runner.noise, seed=runner.seed)
-
-
-def is_exact(runner: Runner) -> TypeGuard[Simulator]:
-    """Whether the runner gives exact values, and so offers the engine's faster routes."""
-    return isinstance(runner, Simulator) and runner.shots is None
 
 
 def live_slots(model: Model, program: Program) -> Array:

@@ -1,0 +1,1 @@
+"""The split, the methods, the predictors, the certificate, its forecasts and its storage."""

@@ -1,0 +1,134 @@
+"""What a method is given beside its rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from qiskit_genbound.certificates.circuit_predictor import CircuitPredictor
+from qiskit_genbound.certificates.split import Rows, Split
+from qiskit_genbound.checks import Array
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.runners.protocol import Runner
+from qiskit_genbound.simulator.engine import Engine
+from qiskit_genbound.simulator.runner import exact_twin, live_weights
+from qiskit_genbound.training.fitting import Fit, TrainingOptions, fit
+from qiskit_genbound.training.loss_gradient import Objective
+from qiskit_genbound.training.losses import Loss, loss_for
+from qiskit_genbound.training.task import Task
+
+_OUTPUTS_AT_ONCE = 2**19
+
+
+@dataclass(frozen=True)
+class Call:
+    """The form of a call to `certify`. Nothing here depends on a row.
+
+    Attributes:
+        preprocessing: Whether a preprocessor needs free rows.
+        has_weights: Whether weights were trained elsewhere.
+        seen: Whether those may have seen the rows.
+        exact: Whether the runner gives exact values.
+    """
+
+    preprocessing: bool = False
+    has_weights: bool = False
+    seen: bool = True
+    exact: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A model to certify, with its preprocessor fitted on the free rows. It holds no counted row.
+
+    Attributes:
+        blank: The predictor to be, still without weights.
+        n: How many rows will be counted.
+        uncounted: How many are free.
+        delta: This method's share of delta.
+        weights: Those trained elsewhere, if any.
+        random: The stream for searches and draws.
+    """
+
+    blank: CircuitPredictor
+    call: Call
+    n: int
+    uncounted: int
+    delta: float
+    weights: Array | None
+    train_runner: Runner | None
+    training: TrainingOptions
+    random: np.random.Generator
+
+    @property
+    def model(self) -> Model:
+        """The model, with one output for each class if it needs that."""
+        return self.blank.model
+
+    @property
+    def task(self) -> Task:
+        """What the outputs mean."""
+        return self.blank.task
+
+    @property
+    def runner(self) -> Runner:
+        """Where the predictor will run."""
+        return self.blank.runner
+
+    def predictor(
+        self, centres: Array, shares: Array | None = None, spread: Array | None = None
+    ) -> CircuitPredictor:
+        """The circuit with one weight vector, or with several and the chance of each."""
+        chances = np.ones(1) if shares is None else shares
+        return replace(self.blank, centres=np.atleast_2d(centres), shares=chances, spread=spread)
+
+    def encode(self, rows: Rows) -> Rows:
+        """The rows as angles and targets, which `train`, `loss` and `total_losses` take."""
+        return Rows(self.blank.angles(rows.X), self.task.encode(rows.y))
+
+    def encode_split(self, split: Split) -> Split:
+        """`encode`, for all of a split."""
+        return replace(split, rows=self.encode(split.rows))
+
+    def loss(self, encoded: Rows) -> Loss:
+        """The training loss, scaled on those rows."""
+        return loss_for(self.model, self.task, encoded.X, self.runner, self.training.loss)
+
+    def train(
+        self, encoded: Rows, initial: Array | None = None, weight_decay: float | None = None
+    ) -> Fit:
+        """Weights from those rows. `weight_decay` is a default, which the user's overrides."""
+        runner = self.train_runner or exact_twin(self.runner)
+        loss, given = self.loss(encoded), self.training.weight_decay
+        objective = Objective(self.model, encoded.X, encoded.y, loss, runner, self.random)
+        decay = weight_decay if given is None else given
+        return fit(objective, replace(self.training, weight_decay=decay), initial)
+
+    def total_losses(self, weight_sets: Array, encoded: Rows) -> Array:
+        """The simulated loss of each weight vector on those rows, scaled up to n rows."""
+        step = max(1, _OUTPUTS_AT_ONCE // (len(encoded) * len(self.model.outputs)))
+        parts = (weight_sets[k : k + step] for k in range(0, len(weight_sets), step))
+        outputs = (self.engine.for_each(self.model.angles, part, encoded.X) for part in parts)
+        means = [self.task.losses(found, encoded.y).mean(axis=1) for found in outputs]
+        return np.concatenate(means) * self.n
+
+    @cached_property
+    def engine(self) -> Engine:
+        """The exact simulation of the runner. It guides searches, and never enters a bound."""
+        return exact_twin(self.runner).engine(self.model)
+
+    @cached_property
+    def live(self) -> Array:
+        """The weights that can affect the output. Searches pin the others."""
+        return live_weights(self.model, self.model.ideal)
+
+    @cached_property
+    def periods(self) -> Array:
+        """Each weight's period, or 2 pi for one that has none."""
+        periods = self.model.angles.periods
+        return np.where(np.isfinite(periods), periods, 2 * np.pi)
+
+    def wrapped(self, weights: Array) -> Array:
+        """The same model, with each periodic weight as near to zero as it can be."""
+        turns = np.round(weights / self.periods) * np.isfinite(self.model.angles.periods)
+        return weights - turns * self.periods

@@ -1,0 +1,121 @@
+"""Saves a certified model as versioned JSON, with no pickle. The format is in docs/formats.md."""
+
+import hashlib
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from qiskit_genbound import checks, limits
+from qiskit_genbound.certificates.certificate import UNSTORED, Certificate
+from qiskit_genbound.certificates.predictor import (
+    OpenRunner,
+    predictor_from_record,
+    predictor_to_record,
+)
+from qiskit_genbound.certificates.runner_records import noise_from_record
+from qiskit_genbound.certificates.storage.checks import check_same, check_usable
+from qiskit_genbound.certificates.storage.version_1 import from_version_1
+from qiskit_genbound.data.writing import to_json, write_file
+from qiskit_genbound.errors import GenboundError, damaged
+from qiskit_genbound.runners.protocol import Runner
+from qiskit_genbound.simulator.runner import Simulator
+
+FORMAT, FORMAT_VERSION = "genbound-model", 2
+
+
+def save(certified: Any, path: str | Path, overwrite: bool = False) -> Path:
+    """Write a `Certificate`, or a fitted estimator's, with its predictor and its noise.
+
+    It is read back first, and refused unless it gives the original's outputs.
+    """
+    return write_file(path, to_text(getattr(certified, "certificate_", certified)), overwrite)
+
+
+def to_text(certificate: Certificate) -> str:
+    """What `save` writes."""
+    if not isinstance(certificate, Certificate):
+        raise GenboundError("only a Certificate or a fitted estimator can be saved")
+    parts = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "certificate": certificate.to_dict(),
+        **predictor_to_record(certificate.predictor),
+    }
+    try:
+        record = json.loads(to_json(parts))
+    except TypeError as error:
+        raise GenboundError(
+            f"only numbers and text can be saved, labels included: {error}"
+        ) from None
+    check_same(certificate, lambda open_runner: predictor_from_record(record, open_runner))
+    return to_json({**record, "sha256": _digest(record)}, indent=1)
+
+
+def load(
+    path: str | Path,
+    *,
+    seed: int | None = None,
+    ledger: str | Path | None = None,
+    max_qpu_seconds: float | None = None,
+) -> Certificate:
+    """Read what `save` wrote. `predict` then runs the certified predictor.
+
+    A model certified on a real device predicts on that device, with the same transpiled circuit,
+    and so needs `max_qpu_seconds`. Any other runs on `Simulator` with the same noise and shots.
+    """
+    path = Path(path)
+    limits.check_file(path, limits.SAVED_BYTES, "it cannot be a saved model")
+    seed = None if seed is None else checks.whole("seed", seed, 0)
+    with damaged(f"{path.name} is not a saved model, or is damaged"):
+        record = json.loads(path.read_text(encoding="utf-8-sig"))
+        if record["format"] != FORMAT:
+            raise ValueError(f"it is a {record['format']}")
+        newer = record["version"] > FORMAT_VERSION
+    if newer:
+        raise GenboundError(f"{path.name} has format {record['version']}; upgrade qiskit-genbound")
+    devices: list[dict[str, Any]] = []
+
+    def open_runner(stored: dict[str, Any]) -> Runner:
+        noise, device = noise_from_record(stored["noise"]), stored["device"]
+        if not device:
+            return Simulator(noise, stored["shots"], seed)
+        from qiskit_genbound.hardware.runtime import Runtime
+
+        devices.append(device)
+        # Of several circuits on one device, each counts against the same budget in the ledger.
+        where = (device["backend"], stored["shots"], device["primitive"])
+        runner = Runtime(*where, None, seed, ledger, max_qpu_seconds, options=device["options"])
+        runner.noise = noise
+        return runner
+
+    if max_qpu_seconds is not None:
+        checks.non_negative("max_qpu_seconds", max_qpu_seconds)
+    with damaged(f"{path.name} is damaged, or cannot be opened here"):
+        certificate = _certificate(record, open_runner)
+    if not devices:
+        simulated = f"for {path.name}, which runs in simulation"
+        checks.unused(simulated, ledger=ledger, max_qpu_seconds=max_qpu_seconds)
+    return certificate
+
+
+def _digest(record: dict[str, Any]) -> str:
+    content = {key: value for key, value in record.items() if key != "sha256"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _certificate(record: dict[str, Any], open_runner: OpenRunner) -> Certificate:
+    if record["version"] == 1:
+        record = from_version_1(record)
+    elif record["sha256"] != _digest(record):
+        raise ValueError("it has changed since it was saved")
+    names = [field.name for field in fields(Certificate) if field.name not in UNSTORED]
+    stored = {name: record["certificate"][name] for name in names}
+    stored["assumptions"] = tuple(stored["assumptions"])
+    stored["terms"] = {  # JSON holds an infinity as text
+        name: float(value) if isinstance(value, str) else value
+        for name, value in stored["terms"].items()
+    }
+    certificate = Certificate(**stored, predictor=predictor_from_record(record, open_runner))
+    check_usable(certificate)
+    return certificate

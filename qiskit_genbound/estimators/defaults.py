@@ -1,0 +1,61 @@
+"""What the estimators, the command line, specs and sweeps choose when the user does not."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from qiskit_genbound import checks
+from qiskit_genbound.certificates.methods.base import Method, fewest_uncounted
+from qiskit_genbound.certificates.problem import Call
+from qiskit_genbound.certificates.split import Split
+from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.models.library import reuploading_model
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.training.scaler import AngleScaler
+
+LAYERS = 3
+_FEWEST_QUBITS, _MOST_QUBITS = 2, 4
+_MOST_INPUTS = 8
+_ROOM = 0.25
+
+
+def default_model(
+    columns: int, classes: int, qubits: int | None, layers: int | None, reduce: bool = True
+) -> Model:
+    """A re-uploading circuit, by default on 2 to 4 qubits, or more if the classes need them.
+
+    With `reduce` it takes only a few inputs for each qubit, and expects PCA in front of it.
+    """
+    for_columns, for_classes = math.ceil(columns / 2), (classes - 1).bit_length()
+    fitting = max(min(for_columns, _MOST_QUBITS), _FEWEST_QUBITS, for_classes)
+    width = fitting if qubits is None else checks.whole("n_qubits", qubits)
+    most = max(2 * width, min(3 * width, _MOST_INPUTS)) if reduce else columns
+    return reuploading_model(width, min(columns, most), LAYERS if layers is None else layers)
+
+
+def default_scaler(model: Model, X: Any, standardize: bool = True) -> AngleScaler:
+    """The scaler that feeds X to the model."""
+    all_numeric = not hasattr(X, "dtypes") or all(kind.kind in "biuf" for kind in X.dtypes)
+    if not model.inputs or (all_numeric and X.shape[1] < model.n_inputs):
+        raise GenboundError(
+            f"the circuit takes {model.n_inputs} inputs and the data has {X.shape[1]} feature(s)"
+        )
+    return AngleScaler.for_model(model, standardize)
+
+
+def regression_options(
+    split: Split, method: Method, exact: bool, preprocessing: bool
+) -> dict[str, Any]:
+    """The options of `certify` for a regression, with a `y_range` from rows that stay free."""
+    free, reserved = split, {}
+    if split.uncounted is None:
+        # As many as a preprocessor would get. Without one they have to be kept back by hand.
+        aside = fewest_uncounted(method, len(split.rows), Call(preprocessing=True, exact=exact))
+        free, reserved = split.setting_aside(aside), {} if preprocessing else {"uncounted": aside}
+    if not len(free.free):
+        raise GenboundError("a regression needs uncounted rows to take its range from")
+    targets = checks.finite("y", free.free.y)
+    room = _ROOM * float(np.ptp(targets)) or 1.0  # for the values that these few rows missed
+    ends = (float(targets.min()) - room, float(targets.max()) + room)
+    return {"task": "regression", "y_range": ends, **reserved}

@@ -1,1 +1,0 @@
-"""Losses, optimisers, preprocessing, certificate procedures and scikit-learn estimators."""

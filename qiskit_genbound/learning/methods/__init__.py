@@ -1,1 +1,0 @@
-"""The certificate procedures. Each proposes a predictor, and then prices what was counted."""

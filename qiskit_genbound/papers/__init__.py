@@ -1,0 +1,1 @@
+"""Both papers' formulas on a model, their experiments, and the Rademacher search."""

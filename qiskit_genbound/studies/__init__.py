@@ -1,1 +1,0 @@
-"""Whole studies: the main analysis, device jobs, sweeps and the papers' experiments."""

@@ -1,0 +1,216 @@
+"""Fits a model's weights on any runner."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from qiskit_genbound import checks
+from qiskit_genbound.checks import Array
+from qiskit_genbound.display import Readable
+from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.geometry.qfim import measurable_method, qfim, qfim_request
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.progress import progress_bar
+from qiskit_genbound.runners.protocol import Runner, check_call
+from qiskit_genbound.simulator.runner import live_weights
+from qiskit_genbound.threads import serial_blas
+from qiskit_genbound.training import optimisers
+from qiskit_genbound.training.loss_gradient import Objective
+from qiskit_genbound.training.losses import loss_for
+from qiskit_genbound.training.task import checked_labels, infer_task
+
+# optimiser: (steps, learning rate)
+_DEFAULTS = {"lbfgs": (80, 1.0), "adam": (60, 0.2), "spsa": (300, 0.1), "natural": (20, 0.5)}
+WEIGHT_DECAY = 0.005
+_SCREENING_ROWS = 512
+_THREADED_ROWS = 4096
+_METRIC_ROWS = 32
+_MEASURED_METRIC_ROWS = 2
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """How to train. See `train`."""
+
+    optimizer: str | None = None
+    loss: str | None = None
+    steps: int | None = None
+    learning_rate: float | None = None
+    starts: int | None = None
+    weight_decay: float | None = None
+    progress: bool | None = None
+
+    @classmethod
+    def of(cls, options: dict[str, Any] | None) -> "TrainingOptions":
+        """Options from a user's keyword options."""
+        for name in options or {}:
+            checks.one_of("a training option", name, cls.__dataclass_fields__)
+        return cls(**(options or {}))
+
+
+@dataclass(frozen=True, repr=False)
+class Fit(Readable):
+    """Trained weights, and the training loss after each step of the run that found them."""
+
+    weights: Array
+    history: list[float]
+
+    def __str__(self) -> str:
+        losses = f", loss {self.history[0]:.4g} -> {self.history[-1]:.4g}" if self.history else ""
+        return f"Fit of {len(self.weights)} weights in {len(self.history)} steps{losses}"
+
+
+def train(
+    model: Model,
+    X: Any,
+    y: Any,
+    runner: Runner,
+    *,
+    initial: Any = None,
+    seed: int | None = None,
+    task: str = "auto",
+    **options: Any,
+) -> Fit:
+    """Minimise a loss on these rows. Weights that cannot affect the output stay where they start.
+
+    Args:
+        initial: Starting weights. By default several random starts are tried.
+        seed: By default the runner's.
+        task: As for `certify`.
+        optimizer: "lbfgs" (the default on exact values), "adam" (the default on shots), "spsa" or
+            "natural" (the QFIM paper's natural gradient).
+        loss: "logistic" (the default for labels), "squared" or "cross-entropy".
+        steps: Iterations of each start.
+        learning_rate: For all optimisers but L-BFGS.
+        starts: How many random starts; by default 6 on exact values and 1 on shots.
+        weight_decay: The loss gains this times |w|^2 / rows, in nats a row for the logistic loss.
+            By default 0.005.
+        progress: Show a bar; by default only on a terminal.
+    """
+    check_call(model, runner)
+    X, settings = model.check_rows(X), TrainingOptions.of(options)
+    labels = checked_labels(y, len(X))
+    model, meaning = infer_task(model, labels, task)
+    random = np.random.default_rng(runner.seed if seed is None else checks.whole("seed", seed, 0))
+    loss = loss_for(model, meaning, X, runner, settings.loss)
+    if initial is not None:
+        checks.unused("with initial weights", starts=settings.starts)
+    start = None if initial is None else model.check_weights(initial)
+    return fit(Objective(model, X, meaning.encode(labels), loss, runner, random), settings, start)
+
+
+def fit(objective: Objective, settings: TrainingOptions, initial: Array | None = None) -> Fit:
+    """`train` on checked arguments."""
+    model, exact = objective.model, objective.runner.exact
+    name = checks.one_of(
+        "optimizer", settings.optimizer or ("lbfgs" if exact else "adam"), _DEFAULTS
+    )
+    if name == "lbfgs" and not exact:
+        raise GenboundError(
+            'L-BFGS needs exact gradients; with shots use optimizer="adam" or "spsa"'
+        )
+    if name == "lbfgs":
+        checks.unused("for L-BFGS, which finds its own steps", learning_rate=settings.learning_rate)
+    steps = checks.whole("steps", _DEFAULTS[name][0] if settings.steps is None else settings.steps)
+    settings = replace(settings, optimizer=name, steps=steps)
+    live = live_weights(model, model.ideal)
+    if not len(live):
+        return Fit(np.zeros(model.n_weights) if initial is None else initial, [])
+
+    count = checks.whole(
+        "starts", (6 if exact else 1) if settings.starts is None else settings.starts
+    )
+    starts = [initial] if initial is not None else _random_starts(objective, live, count)
+    if not exact:
+        _announce(objective, settings, starts)
+    few = replace(
+        objective, X=objective.X[:_SCREENING_ROWS], targets=objective.targets[:_SCREENING_ROWS]
+    )
+    screen = exact and len(starts) > 1 and len(objective.X) > _SCREENING_ROWS
+    with (
+        progress_bar("Training", steps * (len(starts) + screen), settings.progress) as advance,
+        serial_blas(len(objective.X) > _THREADED_ROWS),
+    ):
+        fits = [_descend(few if screen else objective, settings, live, s, advance) for s in starts]
+        best = min(fits, key=lambda found: found.history[-1] if found.history else np.inf)
+        return _descend(objective, settings, live, best.weights, advance) if screen else best
+
+
+def _random_starts(objective: Objective, live: Array, count: int) -> list[Array]:
+    starts = np.zeros((count, objective.model.n_weights))
+    spreads = np.resize([0.3, 1.0], count)[:, None] if count > 1 else 0.6
+    starts[:, live] = spreads * objective.random.standard_normal((count, len(live)))
+    return list(starts)
+
+
+def _metric_rows(objective: Objective) -> Array:
+    return objective.X[: _METRIC_ROWS if objective.runner.exact else _MEASURED_METRIC_ROWS]
+
+
+def _announce(objective: Objective, settings: TrainingOptions, starts: list[Array]) -> None:
+    """Tell the runner of the whole run, so that one over budget never starts."""
+    requests = objective.requests(starts[0], slope=settings.optimizer != "spsa")
+    if settings.optimizer == "spsa":
+        requests *= 2
+    elif settings.optimizer == "natural":
+        requests.append(
+            qfim_request(objective.model, starts[0], _metric_rows(objective), objective.runner)
+        )
+    calls = [[request] for request in requests] * (settings.steps or 0) * len(starts)
+    objective.runner.foresee(objective.model, calls)
+
+
+def _descend(
+    objective: Objective,
+    settings: TrainingOptions,
+    live: Array,
+    start: Array,
+    advance: Callable[[], None],
+) -> Fit:
+    assert settings.optimizer
+    history: list[float] = []
+    # The squared loss is about a hundred times flatter than the logistic one.
+    unit = 0.01 if objective.loss.name == "squared" else 1.0
+    penalty = WEIGHT_DECAY if settings.weight_decay is None else settings.weight_decay
+    decay = unit * checks.non_negative("weight_decay", penalty) / len(objective.X)
+    rate = (
+        _DEFAULTS[settings.optimizer][1]
+        if settings.learning_rate is None
+        else settings.learning_rate
+    )
+    rate = checks.non_negative("learning_rate", rate)
+
+    def whole(point: Array) -> Array:
+        weights = start.copy()
+        weights[live] = point
+        return weights
+
+    def value(point: Array) -> float:
+        return objective.value(whole(point)) + decay * float(point @ point)
+
+    def slope(point: Array) -> tuple[float, Array]:
+        loss, gradient = objective.value_and_slope(whole(point))
+        return loss + decay * float(point @ point), gradient[live] + 2 * decay * point
+
+    def metric(point: Array) -> Array:
+        rows, method = _metric_rows(objective), measurable_method(objective.model, objective.runner)
+        return qfim(objective.model, whole(point), rows, objective.runner, method).value[
+            np.ix_(live, live)
+        ]
+
+    def report(loss: float) -> None:
+        history.append(float(loss))
+        advance()
+
+    run = (start[live], settings.steps or 0, report)
+    if settings.optimizer == "lbfgs":
+        found = optimisers.lbfgs(slope, *run)
+    elif settings.optimizer == "adam":
+        found = optimisers.adam(slope, *run, rate)
+    elif settings.optimizer == "spsa":
+        found = optimisers.spsa(value, *run, rate, objective.random)
+    else:
+        found = optimisers.natural_gradient(slope, metric, *run, rate)
+    return Fit(whole(found), history)

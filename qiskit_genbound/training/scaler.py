@@ -1,0 +1,135 @@
+"""Turns a table's columns into angles. Certificates fit it on rows that they do not count."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from qiskit_genbound import checks, limits
+from qiskit_genbound.checks import Array
+from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.models.model import Model
+
+_CLIP = 4.0
+_MOST_CATEGORIES = 32
+# The total rotation, in radians, that one standard deviation of the leading feature should cause.
+_TURN = 0.8
+
+
+class AngleScaler(TransformerMixin, BaseEstimator):
+    """One-hot codes text, standardises, reduces by PCA if there are too many columns, and scales.
+
+    Args:
+        n_components: The number of angles. Fewer columns than that are padded with zeros.
+        spread: The standard deviation of the widest angle.
+        standardize: Give all numeric columns one scale, and clip them at 4 standard deviations.
+            Turn it off where they share a unit, as pixels do.
+    """
+
+    def __init__(
+        self, n_components: int | None = None, spread: float = _TURN, standardize: bool = True
+    ) -> None:
+        self.n_components = n_components
+        self.spread = spread
+        self.standardize = standardize
+
+    @classmethod
+    def for_model(cls, model: Model, standardize: bool = True) -> "AngleScaler":
+        """A scaler for the model's inputs, gentler the more often the circuit reads each."""
+        uploads = len(model.angles.input_slots) / max(model.n_inputs, 1)
+        return cls(model.n_inputs, _TURN / max(uploads, 1.0), standardize)
+
+    def fit(self, X: Any, y: Any = None) -> "AngleScaler":
+        """Learn the categories, scales and components from these rows alone."""
+        table = _table(X)
+        self.n_features_in_ = table.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        if (names := _names(X)) is not None:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        self.categories_ = [_categories(column) for column in table.T]
+        coded = self._code(table)
+        widths = [1 if known is None else len(known) for known in self.categories_]
+        numeric = np.repeat([known is None for known in self.categories_], widths)
+        self.mean_, deviation = coded.mean(axis=0), coded.std(axis=0)
+        varies = deviation > 1e-12 * np.abs(self.mean_)
+        self.gain_ = varies / np.where(varies & numeric & self.standardize, deviation, 1.0)
+        centred, width = self._centre(coded), coded.shape[1]
+        count = (
+            width if self.n_components is None else checks.whole("n_components", self.n_components)
+        )
+        self.components_ = np.eye(width, count) if width <= count else _principal(centred, count)
+        self.components_ *= self.spread / ((centred @ self.components_).std(axis=0).max() or 1.0)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """The rows as angles. A category that `fit` did not see sets none of its column's codes."""
+        check_is_fitted(self)
+        table = _table(X)
+        if table.shape[1] != self.n_features_in_:
+            raise GenboundError(f"X has {table.shape[1]} columns, not {self.n_features_in_}")
+        for given, fitted in zip(_names(X) or (), getattr(self, "feature_names_in_", ())):
+            if given != fitted:
+                raise GenboundError(
+                    f"X has the column {given!r} where the scaler was fitted on {fitted!r}; pass "
+                    "the same columns in the same order"
+                )
+        return self._centre(self._code(table)) @ self.components_
+
+    def describe(self) -> str:
+        """What the fitted scaler does, in words."""
+        width, count = self.components_.shape
+        steps = ["standardised" if self.standardize else "centred"]
+        if any(known is not None for known in self.categories_):
+            steps.insert(0, "text one-hot coded")
+        if width > count:
+            steps.append(f"PCA to {count}")
+        return ", ".join(steps)
+
+    def _centre(self, coded: Array) -> Array:
+        centred = (coded - self.mean_) * self.gain_
+        return centred.clip(-_CLIP, _CLIP, out=centred) if self.standardize else centred
+
+    def _code(self, table: Array) -> Array:
+        if all(known is None for known in self.categories_):
+            return checks.finite("X", table)
+        width = sum(len(known or [0]) for known in self.categories_)
+        limits.check_array(len(table) * width, "coding the text columns", "leave some out")
+        return np.column_stack(
+            [
+                checks.finite(f"column {k} of X", column)
+                if known is None
+                else np.strings.lower(column.astype(str))[:, None] == np.array(known)
+                for k, (column, known) in enumerate(zip(table.T, self.categories_))
+            ]
+        ).astype(float)
+
+
+def _table(X: Any) -> Array:
+    table = np.asarray(X)
+    if table.ndim != 2 or not table.size:
+        raise GenboundError(f"X has shape {table.shape}; it must be a table of rows and columns")
+    return table
+
+
+def _names(X: Any) -> list[str] | None:
+    """A DataFrame's column names. As in scikit-learn, they count only if all are text."""
+    names = list(getattr(X, "columns", [None]))
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def _categories(column: Array) -> list[str] | None:
+    """The commonest values of a text column, or None for a numeric one."""
+    if column.dtype.kind not in "OU" or not any(isinstance(value, str) for value in column):
+        return None
+    values, counts = np.unique(np.strings.lower(column.astype(str)), return_counts=True)
+    return sorted(values[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]].tolist())
+
+
+def _principal(centred: Array, count: int) -> Array:
+    """The leading axes, with a fixed sign. Those that the rows do not span are zero."""
+    tall = len(centred) > centred.shape[1]
+    _, sizes, axes = np.linalg.svd(centred.T @ centred if tall else centred, full_matrices=False)
+    axes = axes[:count][sizes[:count] > 1e-10 * sizes[0]]
+    axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
+    return np.pad(axes.T, ((0, 0), (0, count - len(axes))))

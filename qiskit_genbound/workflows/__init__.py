@@ -1,0 +1,1 @@
+"""Whole jobs: an analysis, predictions from a file, sweeps and device runs."""

@@ -1,0 +1,114 @@
+"""What an analysis found, and its report as plain data."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from qiskit_genbound.bounds import Bound
+from qiskit_genbound.certificates.certificate import Certificate
+from qiskit_genbound.certificates.circuit_predictor import circuit_of
+from qiskit_genbound.certificates.counting import Frozen
+from qiskit_genbound.display import Readable
+from qiskit_genbound.geometry.estimates import Estimate
+from qiskit_genbound.geometry.fisher import Fisher
+from qiskit_genbound.geometry.lipschitz import largest_norm
+from qiskit_genbound.papers.paper_bounds import THRESHOLD
+from qiskit_genbound.workflows.setup import Setup
+from qiskit_genbound.workflows.summary import summary_text
+
+FORMAT, FORMAT_VERSION = "genbound-report", 1
+_PACKAGES = (
+    "qiskit-genbound",
+    "qiskit",
+    "qiskit-aer",
+    "qiskit-ibm-runtime",
+    "numpy",
+    "scipy",
+    "numba",
+    "scikit-learn",
+)
+_FISHER_KEYS = (
+    "name",
+    "method",
+    "rows",
+    "shots",
+    "rank",
+    "participation_ratio",
+    "trace",
+    "trace_stderr",
+    "row_stderr",
+    "noise_floor",
+    "eigenvalues",
+    "value",
+    "stderr",
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis(Readable):
+    """What `analyze` found.
+
+    Attributes:
+        frozen: The predictors as they were before counting, with their splits and their runner.
+        train_error: The exact loss of the trained weights on the rows that trained them.
+        gradients: Parameter-shift gradients on the QFIM's rows.
+        simulated_qfim: For a device, the exact matrix under its calibration.
+        published: The papers' formulas. None of them bounds the error rate.
+    """
+
+    setup: Setup
+    frozen: Frozen
+    certificate: Certificate
+    train_error: float | None
+    gradients: Estimate | None
+    qfim: Fisher | None
+    simulated_qfim: Fisher | None
+    published: dict[str, Bound]
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as plain data; docs/formats.md lists the keys."""
+        data, model, found = self.setup.dataset, self.frozen.model, self.certificate
+        circuit = circuit_of(found.predictor)
+        scaler = circuit and circuit.preprocessor
+        gradients = self.gradients and {
+            **vars(self.gradients),
+            "largest_norm": largest_norm(self.gradients.value),
+        }
+        return {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "data": data.name,
+            "rows": len(data.y),
+            "features": list(data.X.columns),
+            "label": data.label,
+            "classes": np.unique(data.y) if found.predictor.task.zero_one else None,
+            "notes": [*data.notes, *self.notes],
+            "preprocessing": scaler.describe() if scaler else None,
+            "model": {
+                "qubits": model.n_qubits,
+                "inputs": model.n_inputs,
+                "weights": model.n_weights,
+            },
+            "train_error": self.train_error,
+            "counted_error": found.empirical,
+            "certificate": found.to_dict(),
+            "gradients": gradients,
+            "qfim": _fisher_dict(self.qfim),
+            "simulated_qfim": _fisher_dict(self.simulated_qfim),
+            "published": {key: vars(bound) for key, bound in self.published.items()},
+            "settings": self.setup.spec.values(),
+            "versions": {name: version(name) for name in _PACKAGES},
+        }
+
+    def __str__(self) -> str:
+        return summary_text(self.to_dict())
+
+
+def _fisher_dict(fisher: Fisher | None) -> dict[str, Any] | None:
+    if fisher is None:
+        return None
+    found = {name: getattr(fisher, name) for name in _FISHER_KEYS}
+    return {**found, "threshold": THRESHOLD, "above_threshold": fisher.dimension_above(THRESHOLD)}

@@ -1,0 +1,37 @@
+"""The main job: train, measure gradients and the QFIM, evaluate the papers' formulas, certify."""
+
+from typing import Any
+
+from qiskit_genbound.certificates.methods.base import METHODS, Method
+from qiskit_genbound.data.dataset import Dataset
+from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.workflows.analysis import Analysis
+from qiskit_genbound.workflows.setup import Setup
+from qiskit_genbound.workflows.spec import Spec
+from qiskit_genbound.workflows.study import Study
+
+
+def analyze(data: Any, model: Model | str | None = None, **options: Any) -> Analysis:
+    """What `genbound analyze` does. The options are that command's, with _ for -.
+
+    Args:
+        data: A built-in set's name, a file, or a `Dataset`.
+        model: A `Model`, "paper" or "reuploading".
+        options: `method` may also be a `Method`, and any method's own options are keywords.
+    """
+    dataset = data if isinstance(data, Dataset) else None
+    own = model if isinstance(model, Model) else None
+    if isinstance(method := options.get("method"), Method):
+        if METHODS.get(getattr(method, "name", "")) is not type(method):
+            raise GenboundError(f"give {type(method).__name__} a `name` of its own")
+        options = {**method.options(), **options, "method": method.name}
+    values = {**options, "data": dataset.name if dataset else data, "model": None if own else model}
+    spec = Spec.of(values)
+    spec.check_used(dataset is not None, own is not None)
+    setup = Setup.read(spec, dataset, own)
+    if not spec.backend:
+        return Study.train(setup, setup.runner()).measure()
+    from qiskit_genbound.workflows.runs import device_study
+
+    return device_study(setup).measure()

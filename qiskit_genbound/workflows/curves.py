@@ -1,0 +1,50 @@
+"""How an analysis would come out with other rows, noise or shots, in simulation."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qiskit_genbound.certificates.methods.holdout import Holdout
+from qiskit_genbound.certificates.split import Split
+from qiskit_genbound.models.noise import Depolarizing
+from qiskit_genbound.simulator.runner import Simulator
+from qiskit_genbound.workflows.analysis import Analysis
+from qiskit_genbound.workflows.setup import Setup
+
+VARIED = ("rows", "noise", "shots")
+_MOST_ROWS = 2000
+_NOISE = (0.0, 0.05, 0.1, 0.3, 0.5, 0.7)
+_SHOTS = (1, 5, 15, 101, 1001, 4095)
+
+
+def error_curves(analysis: Analysis) -> pd.DataFrame:
+    """Hold-out runs that vary one thing each. Columns: varied, at, train, counted, certificate.
+
+    Delta is split between the points of a curve, so its certificates hold together.
+    """
+    return pd.concat([error_curve_table(analysis, varied) for varied in VARIED], ignore_index=True)
+
+
+def error_curve_table(analysis: Analysis, varied: str) -> pd.DataFrame:
+    """The part of `error_curves` that varies one thing."""
+    setup, runner = analysis.setup, analysis.frozen.runner
+    split = analysis.frozen.candidates[0].split
+    most = min(len(split.rows), _MOST_ROWS)
+    sizes = np.unique(np.geomspace(max(most / 8, min(8, most)), most, 6).round().astype(int))
+    grid: Any = {"rows": sizes.tolist(), "noise": _NOISE, "shots": _SHOTS}[varied]
+    base: dict[str, Any] = {"rows": most, "noise": runner.noise, "shots": runner.shots}
+    records = []
+    for at in grid:
+        point = {**base, varied: Depolarizing(at, setup.spec.noise_at) if varied == "noise" else at}
+        simulator = Simulator(point["noise"], point["shots"], setup.spec.seed)
+        found = _holdout(setup, split.first(point["rows"]), simulator, setup.spec.delta / len(grid))
+        records.append({"varied": varied, "at": at, **found})
+    return pd.DataFrame(records)
+
+
+def _holdout(setup: Setup, split: Split, runner: Simulator, delta: float) -> dict[str, float]:
+    frozen = setup.freeze(split, runner, method=Holdout(), delta=delta, early_stop=False)
+    found, free = frozen.count(), frozen.candidates[0].split.free
+    train = found.risk(free.X, free.y)
+    return {"train": train, "counted": found.empirical, "certificate": found.risk_bound}

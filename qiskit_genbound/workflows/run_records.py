@@ -1,0 +1,83 @@
+"""A device's `Study` as plain data: its frozen predictors, its split, and what it measures."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from qiskit_genbound.certificates.counting import Candidate, Frozen
+from qiskit_genbound.certificates.methods.base import resolve
+from qiskit_genbound.certificates.proposal_records import proposal_from_record, proposal_to_record
+from qiskit_genbound.certificates.runner_records import noise_from_record, runner_to_record
+from qiskit_genbound.certificates.split import Rows, Split
+from qiskit_genbound.data.dataset import Dataset
+from qiskit_genbound.hardware.runtime import Runtime
+from qiskit_genbound.hardware.work import JobLimits
+from qiskit_genbound.models.records import model_from_record, model_to_record
+from qiskit_genbound.runners.protocol import Runner
+from qiskit_genbound.workflows.setup import Setup
+from qiskit_genbound.workflows.spec import Spec
+from qiskit_genbound.workflows.study import Study
+
+
+def study_to_record(study: Study) -> dict[str, Any]:
+    """It needs none of the study's files."""
+    setup, frozen, runner = study.setup, study.frozen, study.frozen.runner
+    assert isinstance(runner, Runtime)
+    return {
+        "spec": setup.spec.values(),
+        "dataset": setup.dataset.to_record(),
+        "model": model_to_record(setup.model),
+        "from_objects": setup.from_objects,
+        "runner": {
+            **runner_to_record(runner, frozen.model),
+            "options": runner.options,
+            "job_limits": asdict(runner.job_limits),
+        },
+        "order": frozen.candidates[0].split.order,
+        "candidates": [
+            {
+                "method": candidate.method.name,
+                # A runner among the options has done its work, since the predictor is frozen.
+                "options": {
+                    k: v for k, v in candidate.method.options().items() if not isinstance(v, Runner)
+                },
+                "uncounted": candidate.split.uncounted,
+                "share": candidate.share,
+                "proposal": proposal_to_record(candidate.proposal),
+            }
+            for candidate in frozen.candidates
+        ],
+        "probed": study.probed,
+        "qfim_options": study.qfim_options,
+        "notes": study.notes,
+    }
+
+
+def study_from_record(record: dict[str, Any], name: str, places: dict[str, Any]) -> Study:
+    """The inverse of `study_to_record`. `places` are today's ledger and budget."""
+    spec, stored = Spec.of({**record["spec"], **places}), record["runner"]
+    data, model = Dataset.from_record(record["dataset"]), model_from_record(record["model"])
+    where = (spec.layout, spec.seed, spec.ledger, spec.max_qpu_seconds)
+    runner = Runtime(
+        spec.backend, stored["shots"], spec.primitive, *where, options=stored["options"], run=name
+    )
+    runner.noise = noise_from_record(stored["noise"])
+    runner.job_limits = JobLimits(**stored["job_limits"])
+
+    order = np.array(record["order"])
+    if not np.array_equal(np.sort(order), np.arange(len(data.y))):
+        raise ValueError("its split does not fit its rows")
+    split = Split(Rows(data.X, data.y)[order], order)
+    candidates = [
+        Candidate(
+            resolve(entry["method"], entry["options"]),
+            proposal_from_record(entry["proposal"], runner),
+            split.setting_aside(entry["uncounted"]),
+            entry["share"],
+        )
+        for entry in record["candidates"]
+    ]
+    frozen = Frozen(candidates, model, runner, spec.delta, spec.seed)
+    setup = Setup(spec, data, model, from_objects=record["from_objects"])
+    return Study(setup, frozen, record["probed"], record["qfim_options"], record["notes"])

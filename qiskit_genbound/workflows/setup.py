@@ -1,0 +1,154 @@
+"""The data, the model, the method and the runner that follow from a spec."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qiskit_genbound import checks
+from qiskit_genbound.certificates.certify import freeze
+from qiskit_genbound.certificates.counting import Frozen
+from qiskit_genbound.certificates.methods.base import Method, resolve
+from qiskit_genbound.certificates.split import Split
+from qiskit_genbound.data.builtin import BUILT_IN, load_dataset
+from qiskit_genbound.data.dataset import Dataset
+from qiskit_genbound.data.tables import read_table
+from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.estimators import defaults
+from qiskit_genbound.models.files import load_model
+from qiskit_genbound.models.library import paper_model
+from qiskit_genbound.models.model import Model
+from qiskit_genbound.models.noise import Depolarizing
+from qiskit_genbound.runners.protocol import Runner
+from qiskit_genbound.simulator.runner import Simulator, exact_twin
+from qiskit_genbound.training.task import is_quantity
+from qiskit_genbound.workflows.spec import DEFAULT_SHOTS, Spec
+
+_PAPER_LAYERS = 2
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A spec with its files read.
+
+    Attributes:
+        own_model: The user chose the circuit, so no default had a say in it.
+        from_objects: The spec alone cannot repeat it.
+    """
+
+    spec: Spec
+    dataset: Dataset
+    model: Model
+    own_model: bool = False
+    from_objects: bool = False
+
+    @classmethod
+    def read(
+        cls, spec: Spec, dataset: Dataset | None = None, model: Model | None = None
+    ) -> "Setup":
+        """Read the data and the circuit that the spec names, unless they are given."""
+        rows = dataset or _read_data(spec)
+        built = model or _build_model(spec, rows)
+        return cls(spec, rows, built, bool(model or spec.circuit), bool(dataset or model))
+
+    def runner(self, run: str | None = None) -> Runner:
+        """Where the spec measures. `run` names a device's budget."""
+        spec, shots = self.spec, self.spec.shots or DEFAULT_SHOTS
+        if spec.backend:
+            from qiskit_genbound.hardware.runtime import Runtime
+
+            where = (spec.layout, spec.seed, spec.ledger, spec.max_qpu_seconds)
+            return Runtime(
+                spec.backend, shots, spec.primitive, *where, options=spec.options, run=run
+            )
+        noise = None if spec.noise is None else Depolarizing(spec.noise, spec.noise_at)
+        return _simulation(spec.runner_kind, noise, shots, spec)
+
+    def method(self, runner: Runner) -> Method:
+        """The spec's method. A runner among its options is named, and simulates `runner`."""
+        options = dict(self.spec.method_options)
+        for name, value in options.items():
+            if name.endswith("_runner") and isinstance(value, str):
+                kind = checks.one_of(name, value, ("aer", "simulator", "exact"))
+                shots = runner.shots or DEFAULT_SHOTS
+                options[name] = _simulation(kind, exact_twin(runner).noise, shots, self.spec)
+        return resolve(self.spec.method, options)
+
+    def split(self) -> Split:
+        """All the rows, shuffled by the spec's seed."""
+        return Split.shuffled(self.dataset.X, self.dataset.y, self.spec.seed)
+
+    def freeze(self, split: Split, runner: Runner, **changes: Any) -> Frozen:
+        """The spec's predictors for some of its rows. `changes` replace options of `certify`."""
+        spec = self.spec
+        method = changes.pop("method", None) or self.method(runner)
+        options = {"delta": spec.delta, **self.certify_options(split, method, runner), **changes}
+        return freeze(self.model, split, None, runner, method=method, seed=spec.seed, **options)
+
+    def certify_options(self, split: Split, method: Method, runner: Runner) -> dict[str, Any]:
+        """The options of `certify`. The task is that of the whole table, whatever the split has."""
+        spec, data = self.spec, self.dataset
+        options: dict[str, Any] = {
+            "training": {"optimizer": spec.optimizer},
+            "early_stop": spec.early_stop,
+        }
+        if spec.scale:
+            options["preprocessor"] = defaults.default_scaler(
+                self.model, data.X, not data.shared_unit
+            )
+        if not _is_regression(spec, data, len(self.model.outputs)):
+            return {**options, "task": "classification", "classes": np.unique(data.y)}
+        if data.y.dtype.kind == "U":
+            raise GenboundError(f"regression needs numbers, and {data.label} holds text")
+        return options | defaults.regression_options(split, method, runner.exact, spec.scale)
+
+
+def _simulation(kind: str, noise: Any, shots: int, spec: Spec) -> Runner:
+    if kind != "aer":
+        return Simulator(noise, None if kind == "exact" else shots, spec.seed)
+    from qiskit_genbound.runners.aer import Aer
+
+    return Aer(noise, shots, spec.seed, spec.primitive)
+
+
+def _read_data(spec: Spec) -> Dataset:
+    if spec.built_in:
+        return load_dataset(spec.built_in, spec.classes)
+    if not Path(spec.data).exists():
+        raise GenboundError(f"{spec.data}: no such file, and not one of {', '.join(BUILT_IN)}")
+    reading = {
+        key: getattr(spec, key) for key in ("classes", "features", "decimal", "sheet", "encoding")
+    }
+    return read_table(spec.data, spec.label, **reading)
+
+
+def _is_regression(spec: Spec, data: Dataset, outputs: int) -> bool:
+    if spec.task != "auto":
+        return spec.task == "regression"
+    return outputs == 1 and is_quantity(data.y)
+
+
+def _build_model(spec: Spec, data: Dataset) -> Model:
+    observable = spec.observable and (
+        spec.observable if len(spec.observable) > 1 else spec.observable[0]
+    )
+    if spec.circuit:
+        return load_model(spec.circuit, spec.inputs, observable)
+    columns = data.X.shape[1]
+    classes = (
+        0 if _is_regression(spec, data, len(spec.observable or [0])) else len(np.unique(data.y))
+    )
+    papers_task = data.name in ("iris", "digits") and classes == 2 and spec.qubits is None
+    if spec.model == "paper" or (spec.model is None and papers_task):
+        if spec.qubits not in (None, 2):
+            raise GenboundError(
+                'the paper\'s circuit has 2 qubits; use model "reuploading" for more'
+            )
+        # Its encoding adds up the features of each qubit, which would blur more PCA components.
+        model = paper_model(
+            columns if columns <= 4 or not spec.scale else 2, spec.layers or _PAPER_LAYERS
+        )
+    else:
+        model = defaults.default_model(columns, classes, spec.qubits, spec.layers, spec.scale)
+    return Model(model.circuit, model.inputs, model.weights, observable) if observable else model

@@ -1,0 +1,117 @@
+"""An analysis in words, from its plain data. The terminal and the web page say the same."""
+
+import textwrap
+from typing import Any
+
+from qiskit_genbound.bounds.result import STATUS_WORDS
+from qiskit_genbound.display import printable, shortened
+
+PUBLISHED_HEADING = "Published formulas (not guarantees of the error rate)"
+
+
+def facts(report: dict[str, Any]) -> list[tuple[str, str]]:
+    """(topic, sentence) for the data, the model, the noise, the errors and the geometry."""
+    found, model, classes = report["certificate"], report["model"], report["classes"]
+    target = "regression" if classes is None else f"classes {_some(classes, ' / ')}"
+    scaling = (
+        f"{report['preprocessing']} on the uncounted rows"
+        if report["preprocessing"]
+        else "taken as angles"
+    )
+    unit = "error" if classes is not None else "loss"
+    lines = [
+        ("Data", f"{report['data']}: {report['rows']:,} rows, label {report['label']} ({target})"),
+        ("Features", f"{_some(report['features'], ', ')}; {scaling}"),
+        *(("Note", shortened(note)) for note in report["notes"]),
+        (
+            "Split",
+            f"{found['uncounted']:,} rows uncounted, {found['n']:,} counted (seed {found['seed']})",
+        ),
+        (
+            "Model",
+            f"{model['qubits']} qubits, {model['inputs']} inputs, {model['weights']} weights",
+        ),
+        ("Noise", found["noise"]),
+        ("Runner", found["runner"]),
+        ("Errors", _errors(report, unit)),
+    ]
+    if slopes := report["gradients"]:
+        text = f"parameter shift, largest norm {slopes['largest_norm']:.3g}"
+        if slopes["shots"]:
+            text += (
+                f", standard error up to {slopes['stderr'].max():.2g} ({slopes['shots']:,} shots)"
+            )
+        lines.append(("Gradients", text))
+    for topic, key in (("QFIM", "qfim"), ("Simulated", "simulated_qfim")):
+        if report[key]:
+            lines.append((topic, _fisher(report[key], model["weights"])))
+    return lines
+
+
+def published_rows(report: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """(formula, value, remark) for each published formula."""
+    rows = []
+    for bound in report["published"].values():
+        remark = STATUS_WORDS[bound["status"]].partition(",")[0]
+        if bound["terms"].get("c_prime") == float("inf"):
+            remark = "singular QFIM, so m = 0"
+        elif bound["status"] == "proved":
+            capped = bound["terms"].get("capped", bound["value"])
+            remark = (
+                f"proved; capped at {capped:.2g}"
+                if capped < bound["value"]
+                else "proved for a 1-Lipschitz loss"
+                if bound["quantity"] == "gap"
+                else "proved"
+            )
+        quantity = bound["quantity"].removeprefix("Rademacher ")
+        rows.append((bound["name"], f"{quantity} <= {bound['value']:.4g}", remark))
+    return rows
+
+
+def summary_text(report: dict[str, Any]) -> str:
+    """One screen."""
+    found = report["certificate"]
+    lines = [_wrapped(topic, text) for topic, text in facts(report)]
+    lines += [
+        "",
+        f"Certificate ({found['name']}, {found['status']})",
+        _wrapped("", found["sentence"], 2),
+    ]
+    lines += [_wrapped("", f"It assumes that {'; that '.join(found['assumptions'])}.", 2)]
+    if rows := published_rows(report):
+        widths = [max(len(row[k]) for row in rows) for k in (0, 1)]
+        lines += ["", PUBLISHED_HEADING]
+        lines += [f"  {a:<{widths[0]}}  {b:<{widths[1]}}  {c}" for a, b, c in rows]
+    return "\n".join(lines)
+
+
+def _errors(report: dict[str, Any], unit: str) -> str:
+    counted = f"on the counted rows {report['counted_error']:.3f}"
+    if report["train_error"] is None:
+        return f"{unit} {counted}"
+    return f"training {unit} {report['train_error']:.3f}, {counted}"
+
+
+def _fisher(fisher: dict[str, Any], d: int) -> str:
+    label = "" if fisher["method"] == "sld" else f"{fisher['name']}: "
+    source = f"{fisher['shots']:,} shots" if fisher["shots"] else "exact"
+    error = f" +- {fisher['trace_stderr']:.2g} (shots)" if fisher["shots"] else ""
+    error += "" if fisher["row_stderr"] is None else f" +- {fisher['row_stderr']:.2g} (rows)"
+    return (
+        f"{label}rank {fisher['rank']} of {d}, participation ratio "
+        f"{fisher['participation_ratio']:.2f}, "
+        f"{fisher['above_threshold']} eigenvalues above {fisher['threshold']:g}; trace "
+        f"{fisher['trace']:.3g}{error}; {fisher['rows']} rows, {source}"
+    )
+
+
+def _some(items: Any, joint: str) -> str:
+    names = list(map(str, items))
+    return joint.join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+
+def _wrapped(topic: str, text: str, indent: int = 11) -> str:
+    return textwrap.fill(
+        printable(text), 100, initial_indent=topic.ljust(indent), subsequent_indent=" " * indent
+    )

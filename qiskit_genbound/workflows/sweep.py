@@ -1,0 +1,209 @@
+"""Runs an experiment over a grid, on any number of workers, and resumes after a kill."""
+
+import hashlib
+import inspect
+import itertools
+import json
+import math
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from joblib import Parallel, delayed
+from pydantic import Field
+
+from qiskit_genbound import checks, limits
+from qiskit_genbound.certificates.methods.base import METHODS, option_names
+from qiskit_genbound.data.builtin import BUILT_IN
+from qiskit_genbound.errors import GenboundError, damaged, one_line
+from qiskit_genbound.progress import progress_bar, quiet
+from qiskit_genbound.threads import limit_threads, thread_count
+from qiskit_genbound.workflows.experiments import EXPERIMENTS, Rows, certify_spec
+from qiskit_genbound.workflows.settings import Strict, checked, read_toml
+
+STORE, STORE_VERSION = "points.sqlite", 2
+# Part of each key. A point whose defaults have changed gets a new one.
+_FIRST_EDITION, _EDITION = "0.1.0", "2 to 4 qubits"
+_PLURALS = {"seeds": "seed", "datasets": "data", "dataset": "data", "methods": "method"}
+Point = dict[str, Any]
+
+
+class Sweep(Strict):
+    """A sweep file: every combination of the `grid` lists, each with the `fixed` values."""
+
+    version: Annotated[int, Field(ge=1, le=1)] = 1
+    experiment: str = "certify"
+    grid: dict[str, Any]
+    fixed: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
+
+    @property
+    def axes(self) -> dict[str, list[Any]]:
+        """The grid, with each value a list."""
+        named = {
+            _PLURALS.get(key, key).replace("-", "_"): value for key, value in self.grid.items()
+        }
+        return {key: value if isinstance(value, list) else [value] for key, value in named.items()}
+
+    def points(self, folder: Path) -> list[Point]:
+        """Each point, checked, with its files looked up from `folder`."""
+        checks.one_of("experiment", self.experiment, EXPERIMENTS)
+        axes = self.axes
+        count = math.prod(map(len, axes.values()))
+        limits.check_count(count, limits.SWEEP_POINTS, "grid points", "split the sweep")
+        if not count:
+            raise GenboundError("a list in the grid is empty")
+        points = [
+            {**self.fixed, **dict(zip(axes, values))}
+            for values in itertools.product(*axes.values())
+        ]
+        if self.experiment == "certify":
+            points = _with_own_options(points)
+        for point in points:
+            for key in ("data", "circuit"):
+                if key in point and point[key] not in BUILT_IN:
+                    point[key] = str((folder / str(point[key])).resolve())
+            try:
+                inspect.signature(EXPERIMENTS[self.experiment]).bind(**point)
+            except TypeError as error:
+                raise GenboundError(f"experiment {self.experiment}: {error}") from None
+            if self.experiment == "certify":
+                certify_spec(point)
+        return points
+
+
+def read_sweep(source: str | Path | dict[str, Any]) -> tuple[Sweep, Path]:
+    """A sweep, and the folder that its file names are relative to."""
+    if isinstance(source, dict):
+        return checked(Sweep, source), Path()
+    return checked(Sweep, read_toml(Path(source)), Path(source).name), Path(source).parent
+
+
+def sweep(
+    source: str | Path | dict[str, Any],
+    out: str | Path | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """The tidy table of a sweep: a column for each grid key and each result.
+
+    Args:
+        source: A TOML file, or the same as a dict.
+        out: A folder that keeps each finished point, so that a rerun does only the missing ones.
+        workers: Processes on this machine; by default one for each core.
+        scheduler: The address of a Dask scheduler to run on instead.
+    """
+    plan, folder = read_sweep(source)
+    points = plan.points(folder)
+    digests = {name: _file_digest(name) for name in {name for p in points for name in _files(p)}}
+    keys, old_keys = (
+        [_key(plan.experiment, p, digests, old) for p in points] for old in (False, True)
+    )
+    if scheduler is not None:
+        checks.unused("with a scheduler, which has its own", workers=workers)
+    workers = thread_count() if workers is None else checks.whole("workers", workers)
+    with _store(out) as db:
+        done = dict(db.execute("SELECT key, rows FROM points"))
+        if done.keys() >= set(old_keys) and not done.keys() >= set(keys):
+            keys = old_keys  # finished under the old defaults; a new point would mix the two
+        due = {key: point for key, point in zip(keys, points) if key not in done}
+        with progress_bar(f"Sweeping {plan.experiment}", len(due), progress) as advance:
+            for key, rows in _run_all(plan.experiment, due, workers, scheduler):
+                done[key] = json.dumps(rows)
+                with db:
+                    db.execute("INSERT OR IGNORE INTO points VALUES (?, ?)", (key, done[key]))
+                advance()
+    shown = (dict(zip(plan.axes, values)) for values in itertools.product(*plan.axes.values()))
+    with damaged(f"{Path(out or '') / STORE} is damaged; delete it to run the points again"):
+        table = [{**at, **row} for at, key in zip(shown, keys) for row in json.loads(done[key])]
+    return pd.DataFrame(table)
+
+
+def _run_one(experiment: str, key: str, point: Point) -> tuple[str, Rows]:
+    # One thread each: workers do not fight over cores, and sums keep one order everywhere.
+    with limit_threads(1), quiet():
+        try:
+            return key, EXPERIMENTS[experiment](**point)
+        except GenboundError as error:
+            raise GenboundError(f"at {json.dumps(point)}: {error}") from None
+
+
+def _run_all(
+    experiment: str, due: dict[str, Point], workers: int, scheduler: str | None
+) -> Iterator[tuple[str, Rows]]:
+    if scheduler is None:
+        tasks = (delayed(_run_one)(experiment, *item) for item in due.items())
+        yield from Parallel(max(1, min(workers, len(due))), return_as="generator_unordered")(tasks)
+        return
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise GenboundError('a scheduler needs Dask; install the "dask" extra') from None
+    try:
+        client = Client(scheduler, timeout=15)
+    except (OSError, ValueError) as error:
+        raise GenboundError(
+            f"no Dask scheduler answers at {scheduler}: {one_line(error)}"
+        ) from None
+    with client:
+        futures = [client.submit(_run_one, experiment, *item, pure=False) for item in due.items()]
+        yield from (future.result() for future in as_completed(futures))
+
+
+@contextmanager
+def _store(out: str | Path | None) -> Iterator[sqlite3.Connection]:
+    if out is not None:
+        Path(out).mkdir(parents=True, exist_ok=True)
+    place = ":memory:" if out is None else Path(out) / STORE
+    try:
+        with closing(sqlite3.connect(place, timeout=60)) as db:
+            if db.execute("PRAGMA user_version").fetchone()[0] > STORE_VERSION:
+                raise GenboundError(f"{place} has a newer format; upgrade qiskit-genbound")
+            db.execute(
+                "CREATE TABLE IF NOT EXISTS points (key TEXT PRIMARY KEY, rows TEXT NOT NULL)"
+            )
+            db.execute(f"PRAGMA user_version = {STORE_VERSION}")
+            yield db
+    except sqlite3.Error as error:
+        raise GenboundError(f"cannot use {place}: {error}") from None
+
+
+def _files(point: Point) -> list[str]:
+    return [
+        point[key] for key in ("data", "circuit") if key in point and point[key] not in BUILT_IN
+    ]
+
+
+def _file_digest(path: str) -> str:
+    limits.check_file(Path(path), limits.TABLE_BYTES, "use a random sample of the rows")
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _with_own_options(points: list[Point]) -> list[Point]:
+    """In a sweep over methods, each point keeps the options that its own method has."""
+    kinds = [METHODS.get(str(point.get("method", "holdout"))) for point in points]
+    owned = [option_names(kind) if kind else set() for kind in kinds]
+    used = set().union(*owned)
+    return [
+        {key: value for key, value in point.items() if key in own or key not in used}
+        for point, own in zip(points, owned)
+    ]
+
+
+def _key(experiment: str, point: Point, digests: dict[str, str], old: bool) -> str:
+    """Files count by their contents, so an edited one is run again and a moved one is not."""
+    content = {
+        key: digests.get(value, value) if isinstance(value, str) else value
+        for key, value in point.items()
+    }
+    # The default circuit of format 1 had 2 qubits, which is still so for Iris's four columns.
+    by_default = not {"qubits", "circuit"} & set(point) and point.get("data") != "iris"
+    edition = _EDITION if experiment == "certify" and by_default and not old else _FIRST_EDITION
+    return hashlib.sha256(
+        json.dumps([edition, experiment, content], sort_keys=True).encode()
+    ).hexdigest()

@@ -1,0 +1,1 @@
+OPENQASM 3; include "stdgates.inc"; input float x0; input float w0; input float w1; qubit[2] q; ry(x0) q[0]; delay[20us] q[0]; ry(w0) q[0]; cx q[0],q[1]; rx(w1) q[0];
