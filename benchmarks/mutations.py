@@ -50,7 +50,7 @@ def mutated_source(mutant):
 
 
 def first_failure(mutant=None):
-    """The first test that fails and its error, or None."""
+    """The first test that fails, or None."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
         for name in (PACKAGE, "tests", "benchmarks"):
@@ -63,7 +63,7 @@ def first_failure(mutant=None):
         run = subprocess.run(command, cwd=copy, capture_output=True, text=True, check=False)
     if run.returncode == 0:
         return None
-    failed = re.search(r"^FAILED \S+?::(.*)", run.stdout, re.MULTILINE)
+    failed = re.search(r"^FAILED \S+?::(.*?)(?: - .*)?$", run.stdout, re.MULTILINE)
     if not failed:
         raise RuntimeError(f"the tests did not run for {mutant}:\n{run.stdout}")
     return failed[1]

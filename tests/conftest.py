@@ -7,6 +7,8 @@ from hypothesis import settings
 # Test workers already fill the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")
+# Otherwise Runtime's client inspects the whole stack for each request to the double.
+os.environ.setdefault("USAGE_DATA_OPT_OUT", "True")
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

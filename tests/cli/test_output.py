@@ -52,12 +52,12 @@ def test_ctrl_c_while_drawing_writes_nothing_and_says_so(genbound, tmp_path, mon
     assert code == 130 and "interrupted" in errors and not list(tmp_path.iterdir())
 
 
-def test_a_plot_that_cannot_be_made_is_skipped(genbound, tmp_path):
-    ring = "".join(f"rx(x0) q[{k}]; cx q[{k}], q[{(k + 1) % 12}];" for k in range(12))
-    head = 'OPENQASM 3; include "stdgates.inc"; input float x0; input float w; qubit[12] q;'
-    (tmp_path / "c.qasm").write_text(f"{head} ry(w) q[0]; {4 * ring}")  # too wide for noise
-    wide = ("--circuit", tmp_path / "c.qasm", "--observable", "Z" * 12, "--qfim-rows", 0)
-    code, _, errors = genbound(*QUICK[:4], *wide, "--out", tmp_path)
+def test_a_plot_that_cannot_be_made_is_skipped(genbound, tmp_path, monkeypatch):
+    def too_wide(*_):
+        raise gb.LimitError("past the limit of 11 noisy qubits")
+
+    monkeypatch.setattr("qiskit_genbound.workflows.curves.Depolarizing", too_wide)
+    code, _, errors = genbound(*QUICK, "--out", tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert code == 0 and "plot noise is skipped" in errors and "plot noise is skipped" in page
     assert 'alt="Error against rows"' in page and 'src=""' not in page
