@@ -376,6 +376,24 @@ def test_gap_bound(method):
     assert gb.gap_bound(MODEL, n, Watched(), method, **given).value == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("far", [0.02, 0.05, 0.1])
+def test_the_local_box_around_the_centre_holds_the_weights(far):
+    n, weights = 20_000, np.array([far, -far / 2, 0])
+    gaps = [
+        complexity + NORM * math.sqrt((nats - LOG_DELTA) / (2 * n))
+        for complexity, nats in classes_of("local", weights, n, (-1, 1))
+    ]
+    assert min(gaps) < min(gaps[-8:])  # it beats every cell
+    found = gb.gap_bound(MODEL, n, Watched(), "local", weights=weights, weight_range=(-1, 1))
+    assert found.value == pytest.approx(min(gaps))
+
+
+@pytest.mark.parametrize("method", ["net", "trace-norm", "chaining", "local"])
+def test_theorems_about_exact_values_refuse_shots(method):
+    with pytest.raises(gb.GenboundError, match="needs exact values"):
+        certified(99, shots=9, method=method)
+
+
 def test_weights_or_inputs_outside_their_ranges_are_refused():
     with pytest.raises(gb.GenboundError, match="outside the box"):
         certified(99, method="net", weights=TRAINED, weight_range=(-1, 1))
