@@ -72,13 +72,15 @@ def trial(name, seed, flip=0.15):
         del options["classes"]
     if options.get("prior") == "codebook":
         del options["training"]
+    # Draws from so few points are independent, and look just like copies.
+    options["independent"] = True
     runner = gb.Simulator(NOISE, options.pop("shots", None), seed)
     model = ENCODE_FIRST if name in UNIFORM_ROWS else MODEL
     if name == UNSOUND[0]:
         weights = gb.train(model, X[:, :3], y, runner, **options["training"]).weights
         padded = np.eye(5, 3)
         found = gb.certify(
-            model, X @ padded, y, runner, weights=weights, seen=False
+            model, X @ padded, y, runner, weights=weights, seen=False, independent=True
         )  # a false promise
         said_one = found.predict(POINTS @ padded)
         return found.risk_bound, np.mean(np.abs(said_one - chance_of_one(flip)))

@@ -20,6 +20,7 @@ ROOT = Path(__file__).parent.parent
 PACKAGE = "qiskit_genbound"
 TESTS = [
     "tests/certificates/test_theorems.py",
+    "tests/certificates/test_row_theorems.py",
     "tests/certificates/test_blindness.py",
     "tests/certificates/test_gaps.py",
     "tests/bounds",

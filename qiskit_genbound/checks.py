@@ -44,6 +44,13 @@ def interval(name: str, value: Any) -> tuple[float, float]:
     return float(ends[0]), float(ends[1])
 
 
+def flag(name: str, value: Any) -> bool:
+    """`value`, which must be true or false: the text "false" would pass for true."""
+    if not isinstance(value, bool | np.bool_):
+        raise GenboundError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
 def one_of(name: str, value: Any, options: Collection[str]) -> str:
     """`value`, which must be among `options`."""
     if not isinstance(value, str) or value not in options:

@@ -1,8 +1,13 @@
 """The random streams that follow from one seed. No two uses share one."""
 
+import zlib
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
+
+DEFAULT_SEED = 0
+_SALT_ROWS, _SALT_CELLS = 64, 2048
 
 
 class Stream(IntEnum):
@@ -26,9 +31,12 @@ class MethodStream(IntEnum):
     DRAWS = 2
 
 
-def generator(seed: int, stream: Stream) -> np.random.Generator:
-    """That stream of the seed."""
-    return np.random.default_rng([seed, int(stream)])
+def generator(seed: int, stream: Stream, rows: Any = None) -> np.random.Generator:
+    """That stream of the seed. With `rows`, other rows get another stream from the same seed."""
+    cells = [] if rows is None else [np.asarray(rows[:_SALT_ROWS]).ravel()[:_SALT_CELLS].tolist()]
+    return np.random.default_rng(
+        [seed, int(stream), *(zlib.crc32(repr(c).encode()) for c in cells)]
+    )
 
 
 def method_generator(seed: int, position: int, stream: MethodStream) -> np.random.Generator:

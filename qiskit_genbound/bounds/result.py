@@ -5,12 +5,13 @@ from typing import Literal
 
 from qiskit_genbound.display import Readable
 
-Status = Literal["proved", "published", "estimate"]
+Status = Literal["proved", "published", "estimate", "withheld"]
 
 STATUS_WORDS = {
     "proved": "proved",
     "published": "as published, not a guarantee",
     "estimate": "an estimate, not a guarantee",
+    "withheld": "withheld",
 }
 IID = "the rows and all future data are drawn independently from one distribution"
 
@@ -23,7 +24,8 @@ class Bound(Readable):
         name: The formula or theorem.
         quantity: What is bounded: "risk", "gap" (risk minus empirical loss), and so on.
         value: The bound. Gaps and complexities are not capped at 1.
-        status: "proved", "published" (a paper's formula, no guarantee) or "estimate".
+        status: "proved", "published" (a paper's formula, no guarantee), "estimate", or for a
+            certificate whose rows failed a check, "withheld".
         terms: The named parts of the value.
         delta: The chance that the statement fails, if it is a probabilistic one.
         n: The number of rows counted.

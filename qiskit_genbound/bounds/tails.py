@@ -41,14 +41,16 @@ def kl_tail(q: Array | float, c: Array | float) -> Array:
     return high
 
 
-def binomial_tail(k: Array | float, n: int, nats: Array | float) -> Array:
+def binomial_tail(k: Array | float, n: Array | int, nats: Array | float) -> Array:
     """Bin(k, n, exp(-nats)) over arrays, unchecked."""
     errors, cost = np.broadcast_arrays(np.asarray(k, float), np.asarray(nats, float))
     risk = betainccinv(errors + 1, np.maximum(n - errors, 1), np.exp(-cost))
     # Where exp(-nats) underflows, Chernoff's bound on the same tail takes over.
     underflow = (cost > _LARGEST_NATS) | np.isnan(risk)
     if underflow.any():
-        risk = np.where(underflow, kl_tail(errors / n, cost / n), risk)
+        risk = np.where(
+            underflow, kl_tail(errors / np.maximum(n, 1), cost / np.maximum(n, 1)), risk
+        )
     return np.where(errors >= n, 1.0, risk)
 
 

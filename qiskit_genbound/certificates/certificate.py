@@ -1,15 +1,16 @@
 """A proved bound on the risk, together with the predictor that it is about."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
 from qiskit_genbound.bounds import Bound
+from qiskit_genbound.certificates import wording
 from qiskit_genbound.certificates.circuit_predictor import CircuitPredictor
+from qiskit_genbound.certificates.class_table import ClassTable
 from qiskit_genbound.certificates.predictor import Predictor
 from qiskit_genbound.checks import Array
+from qiskit_genbound.data.labels import checked_labels, distinct_labels
 from qiskit_genbound.errors import GenboundError
-from qiskit_genbound.training.task import checked_labels
 
 UNSTORED = ("predictor", "samples")
 
@@ -17,6 +18,9 @@ UNSTORED = ("predictor", "samples")
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Certificate(Bound):
     """With probability at least 1 - delta, `predict` has risk at most `risk_bound` on new data.
+
+    Its `status` is "proved", or "withheld" if the rows failed a check. The bound is then 1, and the
+    predictor still works. With groups, `n` is the number of counted groups.
 
     Attributes:
         method: The procedure that made it.
@@ -27,6 +31,11 @@ class Certificate(Bound):
         noise: The noise that it speaks for, in words.
         runner: Where the rows were counted, in words.
         history: The training curve.
+        metric: "error", or "balanced" for the mean of the classes' errors.
+        classes: The counted rows by class and answer; None for a regression.
+        groups: The name of the groups, if the rows were split by any.
+        device: The real device that the rows were counted on; None in simulation.
+        withheld: Why there is no guarantee, and what to do.
         samples: A few of the rows, on which `save` checks what it wrote. They are not saved.
     """
 
@@ -38,6 +47,11 @@ class Certificate(Bound):
     noise: str
     runner: str
     history: list[float]
+    metric: str = "error"
+    classes: ClassTable | None = None
+    groups: str | None = None
+    device: str | None = None
+    withheld: str | None = None
     samples: Any = field(default=None, compare=False)
 
     @property
@@ -49,6 +63,24 @@ class Certificate(Bound):
     def empirical(self) -> float:
         """The mean loss on the counted rows."""
         return self.terms["empirical"]
+
+    @property
+    def class_bounds(self) -> dict[Any, float]:
+        """For a hold-out, the most that each class's error can be. They hold all at once."""
+        return dict(zip(self.classes.labels, self.classes.bounds or ())) if self.classes else {}
+
+    @property
+    def recall(self) -> dict[Any, float]:
+        """The least share of each class that is found: 1 less its `class_bounds`."""
+        return {label: 1 - bound for label, bound in self.class_bounds.items()}
+
+    @property
+    def precision(self) -> dict[Any, float]:
+        """For a hold-out, the least share of each answer that is right, at the sample's mix.
+
+        Each holds on its own.
+        """
+        return dict(zip(self.classes.labels, self.classes.precision or ())) if self.classes else {}
 
     @property
     def weights(self) -> Array:
@@ -64,26 +96,31 @@ class Certificate(Bound):
         return self.predictor.task.decode(self.predictor.outputs(X))
 
     def risk(self, X: Any, y: Any) -> float:
-        """The mean of the certified loss on other rows."""
+        """The certified metric on other rows. One with no label counts as an error."""
         task, found = self.predictor.task, self.predictor.outputs(X)
-        return float(task.losses(found, task.encode(checked_labels(y, len(found)))).mean())
+        labels = checked_labels(y, len(found), gaps=True)
+        losses = task.losses(found, task.encode(labels))
+        if self.metric != "balanced":
+            return float(losses.mean())
+        by_class = [losses[labels == label].mean() for label in distinct_labels(labels).tolist()]
+        return float(sum(by_class) / len(by_class))
 
     def sentence(self) -> str:
-        """The guarantee in plain words. The bound is rounded up."""
-        if self.predictor.task.zero_one:
-            claim = f"classifier errs on at most {math.ceil(self.value * 1000) / 10:g}% of new data"
-        else:
-            most = math.ceil(self.value * 1e4) / 1e4
-            claim = f"regressor's mean of {self.loss} on new data is at most {most:g}"
-        subject = " ".join([*getattr(self.predictor, "adjectives", ()), claim])
-        return f"With probability at least {100 * (1 - (self.delta or 0)):.12g}%, this {subject}."
+        """The guarantee in words that stay true when quoted alone. Bounds are rounded up."""
+        return wording.sentence(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the predictor, as plain data."""
         data = {
             name: getattr(self, name) for name in self.__dataclass_fields__ if name not in UNSTORED
         }
-        return {**data, "risk_bound": self.value, "sentence": self.sentence()}
+        derived = {
+            "risk_bound": self.value,
+            "sentence": self.sentence(),
+            "caution": wording.caution(self),
+        }
+        return {**data, "classes": self.classes and vars(self.classes), **derived}
 
     def __str__(self) -> str:
-        return f"{self.sentence()}\n  {super().__str__()}"
+        table = wording.class_lines(vars(self.classes)) if self.classes else []
+        return "\n  ".join([self.sentence(), super().__str__(), *table])

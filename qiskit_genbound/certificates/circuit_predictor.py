@@ -19,6 +19,7 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.records import model_from_record, model_to_record
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.streams import Stream, generator
+from qiskit_genbound.training.missing_cells import filled, has_missing_numbers
 from qiskit_genbound.training.scaler_records import scaler_from_record, scaler_to_record
 from qiskit_genbound.training.task import Classification, Task, task_from_record
 
@@ -36,6 +37,9 @@ class CircuitPredictor(Predictor):
         early_stop: Whether a row's vote stops once it is decided.
         columns: The names of the columns that it was fitted on, if they had any.
         reading: How the file behind those columns was read.
+        random: The stream of its draws. With None, the rows and the runner's seed decide them.
+        fill: What goes into each column's gaps, or nothing if the preprocessor imputes. None if it
+            was certified on complete rows only.
     """
 
     kind: ClassVar[str] = "circuit"
@@ -49,8 +53,9 @@ class CircuitPredictor(Predictor):
     preprocessor: Any = None
     early_stop: bool = False
     columns: list[str] | None = None
-    random: np.random.Generator = field(default_factory=np.random.default_rng)
+    random: np.random.Generator | None = field(default_factory=np.random.default_rng)
     reading: Reading | None = None
+    fill: list[Any] | None = None
 
     @property
     def is_randomised(self) -> bool:
@@ -79,17 +84,21 @@ class CircuitPredictor(Predictor):
             if missing := [name for name in self.columns if name not in by_name]:
                 raise GenboundError(f"X has no column {missing[0]!r}")
             X = X[[by_name[name] for name in self.columns]]
+        X = filled(X, self.fill or [])
+        if self.fill is None and has_missing_numbers(X):
+            raise GenboundError("X has gaps, and this model was certified on complete rows only")
         if self.preprocessor is not None:
             X = self.preprocessor.transform(in_double(X))
         return self.model.check_rows(X.toarray() if hasattr(X, "toarray") else X)
 
-    def draw(self, rows: int) -> Array:
+    def draw(self, rows: int, random: np.random.Generator | None = None) -> Array:
         """The weights for that many rows: one vector, or if randomised one for each."""
         if not self.is_randomised:
             return self.centres[0]
-        weights = self.centres[self.random.choice(len(self.centres), rows, p=self.shares)]
+        random = random or self.random or np.random.default_rng()
+        weights = self.centres[random.choice(len(self.centres), rows, p=self.shares)]
         if self.spread is not None:
-            weights += self.random.standard_normal((rows, self.spread.shape[1])) @ self.spread.T
+            weights += random.standard_normal((rows, self.spread.shape[1])) @ self.spread.T
         return weights
 
     def measure(self, weights: Array, angles: Array) -> Estimate:
@@ -102,9 +111,9 @@ class CircuitPredictor(Predictor):
         """The outputs, shaped (rows, outputs). `weights_of` some rows replaces their draws."""
         angles = self.angles(X)
         step = _NUMBERS_AT_ONCE // (self.model.n_weights + 1) if self.is_randomised else len(angles)
-        parts = []
+        parts, random = [], self.random or generator(self.runner.seed, Stream.LOADED_DRAWS, angles)
         for rows in (slice(start, start + step) for start in range(0, len(angles), step)):
-            weights = weights_of(rows) if weights_of else self.draw(len(angles[rows]))
+            weights = weights_of(rows) if weights_of else self.draw(len(angles[rows]), random)
             parts.append(self.measure(weights, angles[rows]).value)
         return np.concatenate(parts)
 
@@ -114,7 +123,7 @@ class CircuitPredictor(Predictor):
 
     def to_record(self) -> dict[str, Any]:
         """The circuit, its weights, the preprocessing and where it runs."""
-        own = ("centres", "shares", "spread", "early_stop", "columns")
+        own = ("centres", "shares", "spread", "early_stop", "columns", "fill")
         return {
             "model": model_to_record(self.model, lowered=isinstance(self.runner.noise, Device)),
             "task": vars(self.task),
@@ -132,6 +141,8 @@ class CircuitPredictor(Predictor):
             record["predictor"],
             open_runner(record),
         )
+        # A device's seed is constant, so that a repeated call finds its paid jobs again.
+        by_rows = runner.device_settings() and own.get("fill") is not None
         return cls(
             model,
             task_from_record(record["task"]),
@@ -142,8 +153,9 @@ class CircuitPredictor(Predictor):
             preprocessor=scaler_from_record(record["preprocessor"]),
             early_stop=own["early_stop"],
             columns=own["columns"],
-            random=generator(runner.seed, Stream.LOADED_DRAWS),
+            random=None if by_rows else generator(runner.seed, Stream.LOADED_DRAWS),
             reading=record["reading"] and Reading(**record["reading"]),
+            fill=own.get("fill"),
         )
 
 

@@ -20,6 +20,7 @@ from qiskit_genbound.certificates.methods.uniform import FORECAST_ROWS
 from qiskit_genbound.certificates.outlook import Curve, Outlook, Pilot
 from qiskit_genbound.certificates.problem import Call
 from qiskit_genbound.checks import Array
+from qiskit_genbound.data.labels import checked_labels
 from qiskit_genbound.display import Readable
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.lipschitz import half_spread, lipschitz
@@ -27,7 +28,7 @@ from qiskit_genbound.models.library import paper_model
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator, exact_twin
-from qiskit_genbound.training.task import Classification, checked_labels
+from qiskit_genbound.training.task import Classification
 
 _MOST_ROWS = 10**15
 _MARGIN = 0.2
@@ -116,6 +117,8 @@ def samples_needed(
     """
     target, delta = checks.fraction("target", target), checks.fraction("delta", delta)
     of_methods = {name: options.pop(name) for name in option_names() & set(options)}
+    if options.get("metric", "error") != "error":
+        raise GenboundError('rows and shots are forecast for metric="error" only')
     if X is None:
         checks.unused("without X", y=y, **options)
     else:
@@ -124,12 +127,14 @@ def samples_needed(
     margin = checks.non_negative("margin", _MARGIN if margin is None else margin)
     model, twin = model or paper_model(4), exact_twin(runner or Simulator(seed=0))
     tried: dict[str, Pilot] = {}
+    caveats: dict[str, None] = {}
 
     def pilot(method: Method) -> Pilot:
         if X is None:
             return Pilot(error, None, np.array([margin]))
         if method.name not in tried:
             found = certify(model, X, y, twin, method, delta, seed, **options)
+            caveats.update(dict.fromkeys(_caveats(found)))
             tried[method.name] = _pilot(found, model, X, y)
         return tried[method.name]
 
@@ -146,11 +151,9 @@ def samples_needed(
     for name, status, curve in _published(outlook):
         rows = _fewest(curve.risk, target)
         needs.append(Need(name, status, rows, rows, None, curve.pilot.rate))
-    basis = (
-        f"for an error of {error:g} and margins of {margin:g}"
-        if X is None
-        else f"from a pilot on {len(X):,} rows"
-    )
+    basis = f"for an error of {error:g} and margins of {margin:g}"
+    if X is not None:
+        basis = f"from a pilot on {len(X):,} rows{''.join(caveats)}"
     return Forecast(target, delta, basis, needs)
 
 
@@ -170,11 +173,18 @@ def _curves(outlook: Outlook, options: dict[str, Any]) -> Iterator[tuple[Method,
                 yield method, curve
 
 
+def _caveats(found: Certificate) -> Iterator[str]:
+    if found.groups:
+        yield "; each row that it needs is a new group"
+    if found.withheld or "distinct_rows" in found.terms:
+        yield "; these are not independent, and the rows that it needs must be"
+
+
 def _pilot(found: Certificate, model: Model, X: Any, y: Any) -> Pilot:
     task, outputs = found.predictor.task, found.predictor.outputs(X)
     if not isinstance(task, Classification):
         raise GenboundError("rows and shots are forecast for classification only")
-    margins = task.margins(outputs, task.encode(checked_labels(y, len(outputs))))
+    margins = task.margins(outputs, task.encode(checked_labels(y, len(outputs), gaps=True)))
     circuit = circuit_of(found.predictor)
     ranges = (circuit.model if circuit else model).output_ranges
     size = np.diff(ranges).max() / 2 * min(outputs.shape[1], 2)

@@ -18,6 +18,9 @@ from qiskit_genbound.training.losses import Loss, loss_for
 from qiskit_genbound.training.task import Task
 
 _OUTPUTS_AT_ONCE = 2**19
+# A hold-out trains on this share of up to that many rows; past them, the share falls as n^(-1/4).
+_TRAINING_SHARE, _LARGE = 0.35, 4000
+_FIRST_TRAINING_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,19 @@ class Call:
         has_weights: Whether weights were trained elsewhere.
         seen: Whether those may have seen the rows.
         exact: Whether the runner gives exact values.
+        earlier: Whether it repeats a device run that began under the first defaults.
     """
 
     preprocessing: bool = False
     has_weights: bool = False
     seen: bool = True
     exact: bool = True
+    earlier: bool = False
+
+    def training_size(self, rows: int) -> int:
+        """How many of that many rows, or groups, a hold-out trains on."""
+        share = _TRAINING_SHARE * min(1, _LARGE / max(rows, 1)) ** 0.25
+        return max(1, round(rows * (_FIRST_TRAINING_SHARE if self.earlier else share)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +109,12 @@ class Problem:
     ) -> Fit:
         """Weights from those rows. `weight_decay` is a default, which the user's overrides."""
         runner = self.train_runner or exact_twin(self.runner)
-        loss, given = self.loss(encoded), self.training.weight_decay
-        objective = Objective(self.model, encoded.X, encoded.y, loss, runner, self.random)
+        known, given = self.task.has_target(encoded.y), self.training.weight_decay
+        if not known.any():
+            return Fit(np.zeros(self.model.n_weights) if initial is None else initial, [])
+        rows = encoded if known.all() else encoded[known]
+        loss = self.loss(rows).weighted(self.training.class_weight, rows.y)
+        objective = Objective(self.model, rows.X, rows.y, loss, runner, self.random)
         decay = weight_decay if given is None else given
         return fit(objective, replace(self.training, weight_decay=decay), initial)
 

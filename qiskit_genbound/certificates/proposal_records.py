@@ -38,12 +38,14 @@ def proposal_key(problem: Problem, split: Split, method: Method, seed: int) -> s
     training = {**asdict(problem.training), "progress": None}
     if training["weight_decay"] is None:
         training["weight_decay"] = _KEYED_DECAY
+    if training["class_weight"] is None:
+        del training["class_weight"]
     fingerprint, loss = problem.model.fingerprint(), problem.task.loss_name
     digest = hashlib.sha256(f"({fingerprint!r}, {choices}, {training!r}, {loss!r})".encode())
     rows = problem.encode(split.rows)
     for array in (rows.X, rows.y, np.empty(0) if problem.weights is None else problem.weights):
         digest.update((array.round(7) + 0.0).tobytes())
-    return digest.hexdigest()
+    return digest.hexdigest() if split.earlier else f"proposal {digest.hexdigest()}"
 
 
 def proposal_to_record(proposal: Proposal) -> dict[str, Any]:

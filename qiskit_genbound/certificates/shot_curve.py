@@ -27,7 +27,7 @@ def error_against_shots(
     """
     share, seed = (
         checks.fraction("delta", delta) / max(len(shots), 1),
-        runner.seed if seed is None else seed,
+        runner.split_seed if seed is None else seed,
     )
     runners = {count: Simulator(runner.noise, count, seed) for count in shots}
     return {

@@ -15,6 +15,8 @@ def analyze(
     label: shared.Label = None,
     classes: shared.Classes = None,
     features: shared.Features = None,
+    groups: shared.Groups = None,
+    independent: shared.Independent = False,
     decimal: shared.Decimal = None,
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
@@ -38,6 +40,7 @@ def analyze(
     qfim_rows: Annotated[int, Option(help="Rows to measure the QFIM on; 0 skips it.")] = 8,
     qfim_shots: Annotated[int | None, Option(help="Shots a circuit for the QFIM alone.")] = None,
     method: Annotated[str, Option(help=_METHODS)] = "holdout",
+    metric: Annotated[str, Option(help="error, or balanced for the mean over classes.")] = "error",
     prior: Annotated[
         str | None,
         Option(help="For occam, grid or codebook; for pac-bayes, data-free or learned."),
@@ -103,6 +106,8 @@ def samples(
     label: shared.Label = None,
     classes: shared.Classes = None,
     features: shared.Features = None,
+    groups: shared.Groups = None,
+    independent: shared.Independent = False,
     decimal: shared.Decimal = None,
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
@@ -133,8 +138,12 @@ def samples(
     spec = Spec.of({**settings, "data": data or "", "runner": "exact"})
     spec.check_used()
     if data is None:
-        reading = ("label", "classes", "features", "decimal", "sheet", "encoding")
-        checks.unused("without data", **{name: settings[name] for name in reading})
+        reading = ("label", "classes", "features", "groups", "decimal", "sheet", "encoding")
+        checks.unused(
+            "without data",
+            independent=independent or None,
+            **{name: settings[name] for name in reading},
+        )
         model = gb.load_model(circuit, inputs) if circuit else None
         noisy = None if noise is None else gb.Depolarizing(noise, noise_at)
         forecast = gb.samples_needed(
@@ -144,6 +153,7 @@ def samples(
         setup = Setup.read(spec)
         runner, rows = setup.runner(), (setup.dataset.X, setup.dataset.y)
         options = setup.certify_options(setup.split(), Holdout(), runner)
+        options["independent"] = independent
         forecast = gb.samples_needed(
             target, setup.model, *rows, runner, seed=seed, **expected, **options
         )

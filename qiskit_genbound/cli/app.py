@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
 
@@ -44,6 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         # Collecting garbage among the libraries' objects is a quarter of a short command's time.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        warnings.formatwarning = lambda message, *_, **__: f"genbound: {printable(str(message))}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's code
     try:

@@ -11,6 +11,16 @@ Label = Annotated[
 ]
 Classes = Annotated[list[str] | None, Option(metavar="A B ...", help="Keep only these classes.")]
 Features = Annotated[list[str] | None, Option(metavar="COL ...", help="Use exactly these columns.")]
+Groups = Annotated[
+    str | None,
+    Option(metavar="COL", help="The column of subjects; by default an identifier that repeats."),
+]
+Independent = Annotated[
+    bool,
+    Option(
+        "--independent", help="Your word that rows are independent: no checks, no default groups."
+    ),
+]
 Decimal = Annotated[str | None, Option(metavar="MARK", help='The decimal mark, "." or ",".')]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 Encoding = Annotated[

@@ -1,6 +1,7 @@
 """`genbound predict`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,7 @@ def predict(
     decimal: shared.Decimal = None,
     sheet: shared.Sheet = None,
     encoding: shared.Encoding = None,
-    seed: Annotated[int, Option(help="Fixes the shots.")] = 0,
+    seed: Annotated[int | None, Option(help="Fixes the shots; by default they are fresh.")] = None,
     max_qpu_seconds: shared.Budget = None,
     ledger: shared.Ledger = None,
     out: Annotated[
@@ -33,13 +34,17 @@ def predict(
     if out is not None:
         check_free(out, force)
     saved = model / "model.json" if model.is_dir() else model
-    certificate = load(saved, seed=seed, ledger=ledger, max_qpu_seconds=max_qpu_seconds)
+    opened = partial(load, saved, ledger=ledger, max_qpu_seconds=max_qpu_seconds)
+    certificate = opened(seed=seed)
+    if certificate.device and seed is None:
+        # A device's shots are fresh anyway. Its seed names its jobs, so a rerun pays nothing.
+        certificate = opened(seed=0)
     table = predict_file(certificate, data, decimal, sheet, encoding)
     notes = table.attrs["notes"]
     print(certificate.sentence(), *map(shortened, notes), sep="\n", file=sys.stderr)
     if as_json:
         answers = {"lines": table["line"].tolist(), "predictions": table["prediction"].tolist()}
-        print(to_json({**answers, "notes": notes}))
+        print(to_json({**answers, "sentence": certificate.sentence(), "notes": notes}))
     if out is not None:
         shared.tell_written([write_file(out, to_csv(table), force)])
     elif not as_json:

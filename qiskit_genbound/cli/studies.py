@@ -1,5 +1,6 @@
 """`genbound sweep` and `genbound reproduce`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -20,13 +21,15 @@ def sweep(
     force: shared.Force = False,
 ) -> None:
     """Run a grid of experiments into a table and plots."""
-    from qiskit_genbound.display import for_terminal
+    from qiskit_genbound.display import for_terminal, printable
     from qiskit_genbound.report.output import write_sweep
     from qiskit_genbound.workflows import sweep as sweeps
 
     folder = out or Path(f"{file.stem}-results")
     table = sweeps.sweep(file, folder, workers=workers, scheduler=scheduler)
     print(for_terminal(table.to_string(index=False, max_rows=40)))
+    for note in table.attrs.get("notes", ()):
+        print(printable(note), file=sys.stderr)
     shared.tell_written(write_sweep(sweeps.read_sweep(file)[0], table, folder, force))
 
 

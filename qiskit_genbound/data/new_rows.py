@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qiskit_genbound.checks import Array
 from qiskit_genbound.data import columns, roles, words
 from qiskit_genbound.data.decimals import decimal_marks
 from qiskit_genbound.data.files import naming, open_table
@@ -29,17 +29,19 @@ class Features:
         names: Its columns, if they had names.
         categories: For each, the values that it knows, in lower case; None for a numeric one.
         reading: How its training table was read, if it came from a file.
+        imputes: Whether it answers rows that have gaps.
     """
 
     names: Sequence[str] | None
     categories: Sequence[Sequence[str] | None]
     reading: Reading | None
+    imputes: bool
 
 
 def read_new_rows(
     path: Path, features: Features, decimal: str | None, sheet: str | None, encoding: str | None
-) -> tuple[pd.DataFrame, list[str]]:
-    """Every row, indexed by its line number and with NaN for gaps, and the notes."""
+) -> tuple[pd.DataFrame, Array, list[str]]:
+    """Every row, indexed by its line and with NaN for gaps; which can be answered; the notes."""
     reading, count = features.reading, len(features.categories)
     names = list(features.names or (f"column {k + 1}" for k in range(count)))
     known = reading.decimals if reading else {}
@@ -74,12 +76,16 @@ def read_new_rows(
         }
     rows = pd.DataFrame(typed).set_axis(table.lines)
     gaps = rows.isna().any(axis=1).to_numpy() & ~table.short
-    rows[table.short] = np.nan
-    return rows, [
-        *table.notes,
-        *line_note("no prediction for {} row(s) with too few cells", table.lines[table.short]),
-        *line_note("no prediction for {} row(s) with a missing value", table.lines[gaps]),
-    ]
+    fate = "imputed the gaps of" if features.imputes else "no prediction for"
+    return (
+        rows,
+        ~table.short & (features.imputes | ~gaps),
+        [
+            *table.notes,
+            *line_note("no prediction for {} row(s) with too few cells", table.lines[table.short]),
+            *line_note(fate + " {} row(s) with a missing value", table.lines[gaps]),
+        ],
+    )
 
 
 def _matched(table: Table, features: Features, names: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """How a training table was read, so that new rows are read the same way."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -19,6 +19,7 @@ class Reading:
         has_header: Whether the file gave those names.
         decimals: The decimal mark of each numeric feature, where the file had one.
         encoding: Of a text file.
+        subjects: The columns that are no features only because they name each row's subject.
     """
 
     names: list[str]
@@ -26,6 +27,7 @@ class Reading:
     has_header: bool
     decimals: dict[str, str]
     encoding: str | None
+    subjects: list[str] = field(default_factory=list)
 
     def attach(self, X: pd.DataFrame) -> None:
         """Let it travel with the frame, through slices and splits, to whatever is fitted on it."""

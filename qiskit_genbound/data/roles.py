@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from qiskit_genbound.checks import Array
 from qiskit_genbound.data.grid import Column, Table, Values, is_words
+from qiskit_genbound.data.groups import holds_subjects
 from qiskit_genbound.data.words import tidy
 from qiskit_genbound.errors import GenboundError
 
@@ -29,6 +30,8 @@ _ID_NAME = re.compile(
     r"|id[ _].+|.+[ _.-](id|no\.?)"
     r"|(row|sample|record|case|serial)[ _]?(id|num|number|code number))|.*[a-z]I[Dd]"
 )
+IDENTIFYING = _IDENTIFIER, _INDEX = "an identifier", "an index"
+FREE_TEXT, SUBJECT = "free text, a date or an identifier", "a subject's identifier"
 FEW_VALUES = 12
 _FEWEST_ROWS = 8
 _GLANCE = 1000
@@ -90,7 +93,7 @@ def _has_few_values(values: Values) -> bool:
 
 def reason_by_name(name: str) -> str | None:
     """Why a column's name rules it out as a feature."""
-    return "an identifier" if _ID_NAME.fullmatch(name) else None
+    return _IDENTIFIER if _ID_NAME.fullmatch(name) else None
 
 
 def reason_by_text(column: Column) -> str | None:
@@ -100,7 +103,7 @@ def reason_by_text(column: Column) -> str | None:
         return None
     distinct = pc.count_distinct(column).as_py()
     if present >= _FEWEST_ROWS and (distinct > max(FEW_VALUES, present / 2) or distinct == present):
-        return "free text, a date or an identifier"
+        return FREE_TEXT
     return None
 
 
@@ -121,12 +124,17 @@ def reason_by_values(table: Table, name: str, values: Values) -> str | None:
         return None
     repeats = len(whole) - len(pd.unique(whole))
     if blank_headed and (first or not repeats):
-        return "an index"
+        return _INDEX
     if len(whole) >= _FEWEST_ROWS and not repeats and _is_running(whole):
         return "a row number"
     if len(whole) >= _FEWEST_ROWS and first and 10 * repeats <= len(whole) and _is_serial(whole):
-        return "an identifier"
+        return _IDENTIFIER
     return None
+
+
+def reason_by_subject(name: str, values: Values) -> str | None:
+    """Why a column that names each row's subject is no feature: new subjects have other names."""
+    return SUBJECT if holds_subjects(name, values) else None
 
 
 def _is_running(distinct: Array) -> bool:

@@ -1,14 +1,17 @@
 """What the estimators, the command line, specs and sweeps choose when the user does not."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from qiskit_genbound import checks
-from qiskit_genbound.certificates.methods.base import Method, fewest_uncounted
+from qiskit_genbound.certificates.class_list import list_classes
+from qiskit_genbound.certificates.methods.base import Method, free_rows
 from qiskit_genbound.certificates.problem import Call
 from qiskit_genbound.certificates.split import Split
+from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.library import reuploading_model
 from qiskit_genbound.models.model import Model
@@ -44,18 +47,19 @@ def default_scaler(model: Model, X: Any, standardize: bool = True) -> AngleScale
     return AngleScaler.for_model(model, standardize)
 
 
-def regression_options(
-    split: Split, method: Method, exact: bool, preprocessing: bool
-) -> dict[str, Any]:
+def listed_classes(split: Split, method: Method, call: Call) -> Array:
+    """The classes that a certificate on that split will list. They size the default circuit."""
+    return list_classes(split, free_rows(method, split, call)).classes
+
+
+def regression_options(split: Split, method: Method, call: Call) -> dict[str, Any]:
     """The options of `certify` for a regression, with a `y_range` from rows that stay free."""
-    free, reserved = split, {}
-    if split.uncounted is None:
-        # As many as a preprocessor would get. Without one they have to be kept back by hand.
-        aside = fewest_uncounted(method, len(split.rows), Call(preprocessing=True, exact=exact))
-        free, reserved = split.setting_aside(aside), {} if preprocessing else {"uncounted": aside}
-    if not len(free.free):
-        raise GenboundError("a regression needs uncounted rows to take its range from")
-    targets = checks.finite("y", free.free.y)
+    # As many as a preprocessor would get. Without one they have to be kept back by hand.
+    aside = free_rows(method, split, replace(call, preprocessing=True))
+    reserved = {} if call.preprocessing or split.uncounted is not None else {"uncounted": aside}
+    targets = checks.finite("y", split.setting_aside(aside).free.labelled.y)
+    if not len(targets):
+        raise GenboundError("a regression needs uncounted, labelled rows to take its range from")
     room = _ROOM * float(np.ptp(targets)) or 1.0  # for the values that these few rows missed
     ends = (float(targets.min()) - room, float(targets.max()) + room)
     return {"task": "regression", "y_range": ends, **reserved}

@@ -1,41 +1,45 @@
 """scikit-learn estimators that certify themselves."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
-from sklearn.model_selection import KFold, ParameterGrid
+from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from qiskit_genbound import checks
 from qiskit_genbound.certificates.certificate import Certificate
-from qiskit_genbound.certificates.certify import certify, freeze
-from qiskit_genbound.certificates.circuit_predictor import CircuitPredictor
-from qiskit_genbound.certificates.methods.base import Method, option_names, quarter, resolve
-from qiskit_genbound.certificates.split import Rows, Split
+from qiskit_genbound.certificates.counting import Frozen
+from qiskit_genbound.certificates.earlier_runs import resumed
+from qiskit_genbound.certificates.freezing import for_metric, freeze
+from qiskit_genbound.certificates.methods.base import Method, option_names, resolve
+from qiskit_genbound.certificates.problem import Call
+from qiskit_genbound.certificates.split import Split
 from qiskit_genbound.checks import Array
+from qiskit_genbound.data.labels import distinct_labels, present_labels
 from qiskit_genbound.errors import GenboundError
-from qiskit_genbound.estimators import defaults
+from qiskit_genbound.estimators import defaults, tuning
+from qiskit_genbound.estimators.enclosing import upstream_doubt
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner
-from qiskit_genbound.simulator.runner import Simulator, exact_twin
-from qiskit_genbound.training.losses import loss_for
+from qiskit_genbound.simulator.runner import Simulator
 from qiskit_genbound.training.scaler import AngleScaler
 from qiskit_genbound.training.task import Classification
 
-_TUNABLE = ("model", "n_qubits", "layers", "preprocessor", "training")
+_TUNABLE = ("model", "n_qubits", "layers", "preprocessor", "training", "class_weight")
 _ONE_CIRCUIT = ("holdout", "occam", "pac-bayes", "net", "trace-norm", "chaining", "local")
-_FOLDS = 3
 
 
 class _QuantumEstimator(BaseEstimator):
     """Scales and reduces the features, trains a circuit, and sets `certificate_`.
 
-    A fitted step in front of it in a `Pipeline`, or `GridSearchCV` around it, sees the counted rows
-    and voids the certificate. Pass them as `preprocessor` and `param_grid` instead.
+    A fitted step in front of it in a `Pipeline`, or a search around it, sees the counted rows, so
+    the certificate is withheld. Pass them as `preprocessor` and `param_grid` instead.
 
     Args:
         model: A `Model`; by default a re-uploading circuit of `n_qubits` and `layers`.
@@ -46,10 +50,15 @@ class _QuantumEstimator(BaseEstimator):
             rows that are angles already; by default an `AngleScaler`.
         method: As for `certify`: a name, or a `Method` with any options of its own.
         delta: As for `certify`.
+        metric: As for `certify`.
+        independent: As for `certify`.
+        class_weight: For the classifier, "balanced" or {label: weight} in the training loss. It
+            leaves the certified metric as it is.
         training: Options of `train`.
-        param_grid: Values of model, n_qubits, layers, preprocessor (and preprocessor__...) and
-            training to choose among, by cross-validation on the uncounted rows alone.
-        random_state: Fixes the split and every draw. Trying several voids the certificate.
+        param_grid: Values of model, n_qubits, layers, preprocessor (and preprocessor__...),
+            training and class_weight to choose among, by cross-validation on the uncounted rows.
+        random_state: Fixes the split and every draw. Trying several voids the certificate, so the
+            split's default is constant.
         prior, shape, shape_runner, randomised, input_range, weight_range: The options of the
             built-in methods; see `gb.methods`.
 
@@ -70,6 +79,9 @@ class _QuantumEstimator(BaseEstimator):
         preprocessor: Any = None,
         method: str | Method = "holdout",
         delta: float = 0.05,
+        metric: str = "error",
+        independent: bool = False,
+        class_weight: Any = None,
         training: dict[str, Any] | None = None,
         param_grid: Any = None,
         random_state: Any = None,
@@ -89,6 +101,9 @@ class _QuantumEstimator(BaseEstimator):
         self.preprocessor = preprocessor
         self.method = method
         self.delta = delta
+        self.metric = metric
+        self.independent = independent
+        self.class_weight = class_weight
         self.training = training
         self.param_grid = param_grid
         self.random_state = random_state
@@ -99,27 +114,43 @@ class _QuantumEstimator(BaseEstimator):
         self.input_range = input_range
         self.weight_range = weight_range
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train, and certify on the rows that the method counts."""
-        checked, y = validate_data(
-            self, X, y, dtype=_dtype(X), y_numeric=isinstance(self, RegressorMixin)
-        )
-        rows = self._named(X, checked)
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Train, and certify on the rows that the method counts. `groups` is as for `certify`."""
+        rows = self._named(X, self._checked(X, reset=True))
+        if y is None:
+            raise GenboundError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
         if self.runner is not None and (self.noise is not None or self.shots is not None):
             raise GenboundError("give noise and shots to the runner, or leave the runner out")
+        labels = column_or_1d(np.array(y, object) if isinstance(y, list) else y, warn=True)
         seed = self._seed()
         runner = self.runner or Simulator(self.noise, self.shots, seed)
+        seed = runner.split_seed if seed is None else seed
+        split = Split.shuffled(rows, labels, seed, groups=groups, independent=self.independent)
+        if not (split.doubt or split.independent):
+            split = replace(split, doubt=upstream_doubt(self))
+        frozen = resumed(runner, split, seed, partial(self._freeze, runner=runner, seed=seed))
+        self.certificate_: Certificate = frozen.count()
+        return self
+
+    def _freeze(self, split: Split, runner: Runner, seed: int) -> Frozen:
         given = self.get_params(deep=False)
+        call = Call(
+            not _is_passthrough(self.preprocessor), exact=runner.exact, earlier=split.earlier
+        )
         method = resolve(self.method, {name: given[name] for name in option_names() & set(given)})
-        tuning = self.param_grid is not None
-        split = Split.shuffled(rows, y, seed, quarter(len(y)) if tuning else None)
-        task = self._task(split, method, runner)
-        self.best_params_ = self._tune(split.free, task, runner, seed) if tuning else {}
-        design = (self._with(self.best_params_) if tuning else self)._design(rows, task)
-        self.certificate_: Certificate = certify(
+        method = for_metric(method, self.metric, call)
+        if self.param_grid is not None:
+            split = split.setting_aside(split.rows_in(call.training_size(split.units)))
+        task, classes = self._task(split, method, call)
+        self.best_params_ = (
+            {} if self.param_grid is None else self._tune(split, task, classes, runner, seed)
+        )
+        design = self._with(self.best_params_)._design(split.rows.X, task, len(classes))
+        return freeze(
             X=split, y=None, runner=runner, method=method, delta=self.delta, seed=seed, **design
         )
-        return self
 
     def predict(self, X: Any) -> Array:
         """The certified predictor's answers."""
@@ -128,22 +159,27 @@ class _QuantumEstimator(BaseEstimator):
 
     def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        return self._named(X, validate_data(self, X, dtype=_dtype(X), reset=False))
+        return self._named(X, self._checked(X, reset=False))
 
     def _named(self, X: Any, checked: Array) -> Any:
-        return X if hasattr(self, "feature_names_in_") and hasattr(X, "iloc") else checked
+        return X if hasattr(X, "iloc") else checked
 
-    def _seed(self) -> int:
-        if self.random_state is None and self.runner is not None:
-            return self.runner.seed  # so that a rerun on a device resumes
-        if isinstance(self.random_state, int):
-            return self.random_state
+    def _checked(self, X: Any, reset: bool) -> Array:
+        # Text columns are allowed in a DataFrame, where their type says that they are meant.
+        if hasattr(X, "iloc"):
+            return validate_data(self, X, dtype=None, ensure_all_finite=False, reset=reset)
+        return validate_data(self, X, ensure_all_finite="allow-nan", reset=reset)
+
+    def _seed(self) -> int | None:
+        if self.random_state is None or isinstance(self.random_state, int | np.integer):
+            return None if self.random_state is None else int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _task(self, split: Split, method: Method, runner: Runner) -> dict[str, Any]:
+    def _task(self, split: Split, method: Method, call: Call) -> tuple[dict[str, Any], Array]:
+        """The task's options of `certify`, and the classes that it will list."""
         raise NotImplementedError
 
-    def _design(self, rows: Any, task: dict[str, Any]) -> dict[str, Any]:
+    def _design(self, rows: Any, task: dict[str, Any], classes: int) -> dict[str, Any]:
         """The arguments of `certify` that a parameter grid can change."""
         preprocessor, columns = self.preprocessor, rows.shape[1]
         model = self.model
@@ -153,7 +189,7 @@ class _QuantumEstimator(BaseEstimator):
         else:
             model = defaults.default_model(
                 columns,
-                len(task.get("classes", ())),
+                classes,
                 self.n_qubits,
                 self.layers,
                 not _is_passthrough(preprocessor),
@@ -164,35 +200,30 @@ class _QuantumEstimator(BaseEstimator):
         if preprocessor is None:
             preprocessor = defaults.default_scaler(model, rows)
         preprocessor = None if _is_passthrough(preprocessor) else preprocessor
-        return {"model": model, "preprocessor": preprocessor, "training": self.training, **task}
+        weighted = {} if self.class_weight is None else {"class_weight": self.class_weight}
+        chosen = {"training": {**(self.training or {}), **weighted}, "metric": self.metric}
+        return {"model": model, "preprocessor": preprocessor, **chosen, **task}
 
     def _with(self, params: dict[str, Any]) -> Self:
-        return clone(self).set_params(**clone(params, safe=False))
+        return clone(self).set_params(**clone(params, safe=False)) if params else self
 
-    def _tune(self, free: Rows, task: dict[str, Any], runner: Runner, seed: int) -> dict[str, Any]:
+    def _tune(
+        self, split: Split, task: dict[str, Any], classes: Array, runner: Runner, seed: int
+    ) -> dict[str, Any]:
         grid = list(ParameterGrid(self.param_grid))
         for name in {name for params in grid for name in params}:
             checks.one_of("a key of param_grid", name.partition("__")[0], _TUNABLE)
-        if len(free) < _FOLDS:
-            raise GenboundError(
-                f"tuning needs at least {_FOLDS} uncounted rows, and there are {len(free)}"
-            )
+        folds, listed = tuning.folds(split), {"classes": classes} if len(classes) else {}
 
-        def mean_loss(params: dict[str, Any]) -> tuple[float, float]:
-            design, totals = self._with(params)._design(free.X, task), np.zeros(2)
-            for train, test in KFold(_FOLDS).split(free.y):
-                rows = free[np.concatenate([train, test])]
-                fold = Split.in_order(rows.X, rows.y, len(train))
-                frozen = freeze(X=fold, y=None, runner=exact_twin(runner), seed=seed, **design)
-                circuit = frozen.candidates[0].proposal.predictor
-                assert isinstance(circuit, CircuitPredictor)
-                totals += _fold_losses(circuit, fold, (design["training"] or {}).get("loss"))
-            return totals[0], totals[1]
+        def loss(params: dict[str, Any]) -> tuple[float, float]:
+            design = self._with(params)._design(split.free.X, task | listed, len(classes))
+            return tuning.validation_loss(folds, design, runner, seed)
 
-        return min(grid, key=mean_loss)
+        return min(grid, key=loss)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
         tags.non_deterministic = bool(
             self.shots or self.runner or self.randomised or self.method not in _ONE_CIRCUIT
         )
@@ -203,46 +234,37 @@ class QuantumClassifier(ClassifierMixin, _QuantumEstimator):
     __doc__ = _QuantumEstimator.__doc__
 
     def decision_function(self, X: Any) -> Array:
-        """The circuit's outputs: for two classes one, positive for `classes_[1]`; else one each."""
+        """The circuit's outputs: for two classes one, positive for `classes_[1]`; else one each.
+
+        A class that only counted rows have is never answered, and scores below all others.
+        """
         rows = self._rows(X)
         predictor = self.certificate_.predictor
         assert isinstance(predictor.task, Classification)
-        scores = predictor.task.scores(predictor.outputs(rows))
+        known = predictor.task.scores(predictor.outputs(rows))
+        scores = np.repeat(known.min(axis=1, keepdims=True) - 1, len(self.classes_), axis=1)
+        scores[:, np.searchsorted(self.classes_, predictor.task.classes)] = known
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
-    def _task(self, split: Split, method: Method, runner: Runner) -> dict[str, Any]:
-        check_classification_targets(split.rows.y)
-        self.classes_ = np.unique(split.rows.y)
-        return {"task": "classification", "classes": self.classes_}
+    def _task(self, split: Split, method: Method, call: Call) -> tuple[dict[str, Any], Array]:
+        check_classification_targets(present_labels(split.rows.y))
+        self.classes_ = distinct_labels(split.rows.y)
+        return {"task": "classification"}, defaults.listed_classes(split, method, call)
 
 
 class QuantumRegressor(RegressorMixin, _QuantumEstimator):
     __doc__ = _QuantumEstimator.__doc__
 
-    def _task(self, split: Split, method: Method, runner: Runner) -> dict[str, Any]:
-        preprocessing = not _is_passthrough(self.preprocessor)
-        return defaults.regression_options(split, method, runner.exact, preprocessing)
+    def _task(self, split: Split, method: Method, call: Call) -> tuple[dict[str, Any], Array]:
+        return defaults.regression_options(split, method, call), np.empty(0)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = True  # by default it trains on a quarter of the rows
+        tags.regressor_tags.poor_score = True  # by default it trains on a third of the rows
         return tags
-
-
-def _fold_losses(circuit: CircuitPredictor, fold: Split, loss: str | None) -> tuple[float, float]:
-    """The certified loss on the fold's test rows, and a smooth one that breaks its ties."""
-    task, outputs = circuit.task, circuit.outputs(fold.counted.X)
-    targets = task.encode(fold.counted.y)
-    smooth = loss_for(circuit.model, task, circuit.angles(fold.rows.X), circuit.runner, loss)
-    return task.losses(outputs, targets).sum(), smooth.bounded(outputs, targets)[0].sum()
 
 
 def _is_passthrough(preprocessor: Any) -> bool:
     return isinstance(preprocessor, str) and bool(
         checks.one_of("preprocessor", preprocessor, ["passthrough"])
     )
-
-
-def _dtype(X: Any) -> Any:
-    """Text columns are allowed in a DataFrame, where their type says that they are meant."""
-    return None if hasattr(X, "iloc") else "numeric"

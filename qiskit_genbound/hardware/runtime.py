@@ -1,6 +1,7 @@
 """The runner for IBM devices and their local stand-ins."""
 
 import json
+import re
 import secrets
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -124,10 +125,23 @@ class Runtime(Runner):
     ) -> Made:
         if self.ledger is None or not self._known_by_name:
             return make()
-        name = f"{self.name} {self.layout} {self.seed} {key()}"
+        name = self._record_prefix + key()
         record = self.ledger.remember(name, lambda: json.loads(to_json(write(make()))))
         with self.ledger.reading():
             return read(record)
+
+    def has_earlier_proposals(self) -> bool:
+        if self.ledger is None or not self._known_by_name:
+            return False
+        # Their keys were bare digests.
+        names = (
+            key.removeprefix(self._record_prefix) for key in self.ledger.keys(self._record_prefix)
+        )
+        return any(re.fullmatch("[0-9a-f]{64}", name) for name in names)
+
+    @property
+    def _record_prefix(self) -> str:
+        return f"{self.name} {self.layout} {self.seed} "
 
     def plan(self, *stages: Callable[[], Any]) -> Cost:
         """What the stages, functions that use this runner, would still cost. Nothing is sent."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from qiskit_genbound.certificates.certify import certify
+from qiskit_genbound.certificates.methods.base import quarter
 from qiskit_genbound.data.builtin import load_dataset
 from qiskit_genbound.models.library import paper_model
 from qiskit_genbound.models.noise import Depolarizing
@@ -60,7 +61,7 @@ def bounds_against_gap(
     row["rank"] = published.get("eq33_identifiable", published["eq33"]).terms["d"]
     for method in ("holdout", "occam"):
         options: dict[str, Any] = {"classes": (-1, 1)}
-        options |= {"prior": "codebook"} if method == "occam" else {}
+        options |= {"prior": "codebook"} if method == "occam" else {"uncounted": quarter(rows)}
         row[method] = certify(
             model, X[given], y[given], runner, method, seed=seed, **options
         ).risk_bound

@@ -49,7 +49,7 @@ def write_sweep(plan: Sweep, table: pd.DataFrame, out: Path, overwrite: bool = F
         key for key, values in plan.axes.items() if len(values) > 1 and key not in ("seed", "block")
     ]
     shown = table.astype({key: str for key in varied if table[key].dtype.kind not in "iuf"})
-    results = [name for name in table if name not in plan.axes and name != "trial"]
+    results = [name for name in table if name not in plan.axes and name not in ("trial", "status")]
     makers = {}
     for x in varied:
         for y in [name for name in ("certificate", "test_error") if name in results] or results[:2]:

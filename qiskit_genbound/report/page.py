@@ -11,6 +11,8 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
+from qiskit_genbound import limits
+from qiskit_genbound.certificates.wording import class_rows
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.report import plots
 from qiskit_genbound.report.figures import drawn, single, tell_skipped
@@ -24,7 +26,7 @@ _DRAWN_GATES, _DRAWN_QUBITS = 400, 24
 
 def render_page(analysis: Analysis) -> str:
     """The page. Every value is escaped, and its own policy forbids scripts and requests."""
-    report = analysis.to_dict()
+    report, found = analysis.to_dict(), analysis.certificate
     images, skipped = drawn(_figures(analysis))
     tell_skipped(skipped)
     circuit = analysis.setup.model.circuit
@@ -33,6 +35,8 @@ def render_page(analysis: Analysis) -> str:
     return environment.get_template("page.html").render(
         report=report,
         certificate=report["certificate"],
+        remarks=summary.remarks(report["certificate"]),
+        classes=found.classes and class_rows(vars(found.classes), most=limits.CLASSES),
         facts=summary.facts(report),
         published=summary.published_rows(report),
         published_heading=summary.PUBLISHED_HEADING,

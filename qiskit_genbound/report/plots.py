@@ -12,7 +12,12 @@ from matplotlib.ticker import MaxNLocator
 from qiskit_genbound.bounds import Bound
 from qiskit_genbound.geometry.fisher import Fisher
 
-STATUS_COLOURS = {"proved": "#1b7837", "published": "#d95f02", "estimate": "#7570b3"}
+STATUS_COLOURS = {
+    "proved": "#1b7837",
+    "published": "#d95f02",
+    "estimate": "#7570b3",
+    "withheld": "#999999",
+}
 _AXIS_NAMES = {"rows": "rows", "noise": "depolarizing rate p", "shots": "shots a row"}
 
 

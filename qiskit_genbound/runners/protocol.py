@@ -16,7 +16,7 @@ from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.noise import Noise
 from qiskit_genbound.runners.basis import Basis
-from qiskit_genbound.streams import Stream, generator
+from qiskit_genbound.streams import DEFAULT_SEED, Stream, generator
 
 PRIMITIVES = ("sampler", "estimator")
 Made = TypeVar("Made")
@@ -66,6 +66,7 @@ class Runner(ABC):
         noise: The noise that acts, or for a device the model of it. Its twin simulates this.
         shots: Shots for each circuit, or None for exact values.
         seed: The root of this runner's randomness, drawn afresh if none was given.
+        seeded: Whether one was given.
         independent_rows: Whether the rows of a request are measured independently.
         shots_spent: The shots that measuring outputs has taken so far.
         purpose: What is being measured, for a runner that keeps records.
@@ -79,12 +80,18 @@ class Runner(ABC):
     def __init__(self, noise: Noise, shots: int | None, seed: int | None) -> None:
         self.noise = noise
         self.shots = None if shots is None else checks.whole("shots", shots)
+        self.seeded = seed is not None
         self.seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, 0)
 
     @property
     def exact(self) -> bool:
         """Whether its values carry no shot noise."""
         return self.shots is None
+
+    @property
+    def split_seed(self) -> int:
+        """A certificate's default seed. It is never drawn, or refitting would try several."""
+        return self.seed if self.seeded else DEFAULT_SEED
 
     @property
     def direct(self) -> Direct | None:
@@ -108,6 +115,10 @@ class Runner(ABC):
         """`make()`. A runner that resumes stores it under `key()`, and reads that back instead."""
         return make()
 
+    def has_earlier_proposals(self) -> bool:
+        """Whether `recall` holds predictors that were trained under the first defaults."""
+        return False
+
     def together(self, stages: Sequence[Callable[[], Any]]) -> list[Any]:
         """The results of independent stages. A device prices them all before it sends any."""
         return [stage() for stage in stages]
@@ -122,12 +133,14 @@ class Runner(ABC):
             self.purpose = before
 
     @contextmanager
-    def counting(self) -> Iterator[None]:
+    def counting(self, rows: Any) -> Iterator[None]:
         """Within the block, simulated shots come from a stream that only certificates use.
 
-        Weights may have been trained on the shots of another runner with this seed.
+        Weights may have been trained on the shots of another runner with this seed. The stream
+        follows from the rows, so a refit repeats it and other data does not.
         """
-        usual, self._random = self._random, self._counting_random
+        seed = int(self._counting_random.integers(2**63)) if self.seeded else DEFAULT_SEED
+        usual, self._random = self._random, generator(seed, Stream.COUNTED_SHOTS, rows)
         try:
             yield
         finally:

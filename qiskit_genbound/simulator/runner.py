@@ -96,7 +96,9 @@ class Simulator(Runner):
 
 def exact_twin(runner: Runner) -> Simulator:
     """The exact simulation of a runner: the same noise, and for a device the same qubits."""
-    return Simulator(runner.noise, seed=runner.seed)
+    twin = Simulator(runner.noise, seed=runner.seed)
+    twin.seeded = runner.seeded
+    return twin
 
 
 def live_slots(model: Model, program: Program) -> Array:

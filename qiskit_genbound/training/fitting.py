@@ -8,6 +8,7 @@ import numpy as np
 
 from qiskit_genbound import checks
 from qiskit_genbound.checks import Array
+from qiskit_genbound.data.labels import checked_labels
 from qiskit_genbound.display import Readable
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.qfim import measurable_method, qfim, qfim_request
@@ -18,8 +19,8 @@ from qiskit_genbound.simulator.runner import live_weights
 from qiskit_genbound.threads import serial_blas
 from qiskit_genbound.training import optimisers
 from qiskit_genbound.training.loss_gradient import Objective
-from qiskit_genbound.training.losses import loss_for
-from qiskit_genbound.training.task import checked_labels, infer_task
+from qiskit_genbound.training.losses import check_weighted_labels, loss_for
+from qiskit_genbound.training.task import infer_task
 
 # optimiser: (steps, learning rate)
 _DEFAULTS = {"lbfgs": (80, 1.0), "adam": (60, 0.2), "spsa": (300, 0.1), "natural": (20, 0.5)}
@@ -41,6 +42,7 @@ class TrainingOptions:
     starts: int | None = None
     weight_decay: float | None = None
     progress: bool | None = None
+    class_weight: Any = None
 
     @classmethod
     def of(cls, options: dict[str, Any] | None) -> "TrainingOptions":
@@ -87,6 +89,7 @@ def train(
         starts: How many random starts; by default 6 on exact values and 1 on shots.
         weight_decay: The loss gains this times |w|^2 / rows, in nats a row for the logistic loss.
             By default 0.005.
+        class_weight: "balanced", or {label: weight} for each class's rows in the loss.
         progress: Show a bar; by default only on a terminal.
     """
     check_call(model, runner)
@@ -94,11 +97,15 @@ def train(
     labels = checked_labels(y, len(X))
     model, meaning = infer_task(model, labels, task)
     random = np.random.default_rng(runner.seed if seed is None else checks.whole("seed", seed, 0))
-    loss = loss_for(model, meaning, X, runner, settings.loss)
+    check_weighted_labels(settings.class_weight, labels)
+    targets = meaning.encode(labels)
+    loss = loss_for(model, meaning, X, runner, settings.loss).weighted(
+        settings.class_weight, targets
+    )
     if initial is not None:
         checks.unused("with initial weights", starts=settings.starts)
     start = None if initial is None else model.check_weights(initial)
-    return fit(Objective(model, X, meaning.encode(labels), loss, runner, random), settings, start)
+    return fit(Objective(model, X, targets, loss, runner, random), settings, start)
 
 
 def fit(objective: Objective, settings: TrainingOptions, initial: Array | None = None) -> Fit:

@@ -7,6 +7,7 @@ import numpy as np
 
 from qiskit_genbound import checks
 from qiskit_genbound.checks import Array
+from qiskit_genbound.data.labels import checked_labels
 from qiskit_genbound.geometry.estimates import (
     Estimate,
     output_request,
@@ -18,7 +19,7 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Request, Runner, check_call
 from qiskit_genbound.simulator.runner import exact_twin, live_slots
 from qiskit_genbound.training.losses import Loss, loss_for
-from qiskit_genbound.training.task import checked_labels, infer_task
+from qiskit_genbound.training.task import infer_task
 
 # A job takes one shots value, so a row gets more shots by appearing more often.
 _PORTIONS = 4

@@ -1,13 +1,16 @@
 """Smooth training losses. Each returns every row's loss and its derivative in the outputs."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from qiskit_genbound import checks
 from qiskit_genbound.checks import Array
+from qiskit_genbound.data.labels import distinct_labels
 from qiskit_genbound.errors import GenboundError, LimitError
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner
@@ -27,14 +30,40 @@ class Loss:
         name: "logistic" on the margin; "squared", which is (y - f)^2 / 4 for f in [-1, 1]; or
             "cross-entropy", with the output's range read as a chance from 0 to 1 (Eq 11).
         sharpness: The factor on the margin in the logistic loss.
+        class_weights: The factor on each class's rows.
     """
 
     name: str
     task: Task
     ranges: Array
     sharpness: float = _SHARPNESS
+    class_weights: Array | None = None
 
     def __call__(self, outputs: Array, targets: Array) -> tuple[Array, Array]:
+        losses, slopes = self._unweighted(outputs, targets)
+        if self.class_weights is None:
+            return losses, slopes
+        factors = self.class_weights[targets]
+        return losses * factors, slopes * factors[:, None]
+
+    def weighted(self, class_weight: Any, targets: Array) -> "Loss":
+        """With `class_weight`, "balanced" or {label: weight}, scaled to a mean of 1 on the rows."""
+        if class_weight is None:
+            return self
+        if isinstance(self.task, Regression):
+            raise GenboundError("class_weight has no meaning for regression")
+        counts = np.bincount(targets, minlength=len(self.task.classes))
+        if isinstance(class_weight, Mapping):
+            given = (class_weight.get(label, 1.0) for label in self.task.classes.tolist())
+            weights = np.array([checks.non_negative("a class's weight", value) for value in given])
+        else:
+            checks.one_of("class_weight, unless it is a dict,", class_weight, ["balanced"])
+            weights = 1 / counts.clip(1)
+        if not 0 < weights @ counts < np.inf:
+            raise GenboundError("class_weight must be finite, and positive for some training row")
+        return replace(self, class_weights=weights * len(targets) / (weights @ counts))
+
+    def _unweighted(self, outputs: Array, targets: Array) -> tuple[Array, Array]:
         low, width = self.ranges[:, 0], np.diff(self.ranges)[:, 0].clip(_LEAST_CHANCE)
         if isinstance(self.task, Regression):
             error = (outputs - targets[:, None]) / width
@@ -60,10 +89,11 @@ class Loss:
         if isinstance(self.task, Regression):
             error = (outputs - targets[:, None]) / self.task.width
             slopes = 2 * error if self.task.loss == "squared" else np.sign(error)
-            return self.task.losses(outputs, targets), slopes / self.task.width
+            return self.task.losses(outputs, targets), np.nan_to_num(slopes) / self.task.width
         losses, slopes = Loss("logistic", self.task, self.ranges, 2 * self.sharpness)(
             outputs, targets
         )
+        losses[..., ~self.task.has_target(targets)] = np.inf
         return -np.expm1(-losses), np.exp(-losses)[..., None] * slopes
 
 
@@ -92,3 +122,12 @@ def _amplitude(model: Model, X: Array, runner: Runner) -> float | None:
     sets = int(np.clip(2e8 // (8 * engine.work), 2, len(weights)))
     values = engine.for_each(model.angles, weights[:sets], X[:8])
     return float(np.ptp(values, axis=(0, 1)).max()) / 2
+
+
+def check_weighted_labels(class_weight: Any, y: Array) -> None:
+    """Refuse the weight of a label that no row has, which would otherwise do nothing."""
+    if isinstance(class_weight, Mapping):
+        labels = distinct_labels(y).tolist()
+        for label in class_weight:
+            if label not in labels:
+                raise GenboundError(f"class_weight names {label!r}, and the labels are {labels}")

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -10,15 +11,19 @@ from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
+from qiskit_genbound.training.missing_cells import numbers_with_gaps
 
 _CLIP = 4.0
 _MOST_CATEGORIES = 32
+_GAP = "nan"
 # The total rotation, in radians, that one standard deviation of the leading feature should cause.
 _TURN = 0.8
 
 
 class AngleScaler(TransformerMixin, BaseEstimator):
     """One-hot codes text, standardises, reduces by PCA if there are too many columns, and scales.
+
+    A missing number becomes its column's mean, and missing text a category of its own.
 
     Args:
         n_components: The number of angles. Fewer columns than that are padded with zeros.
@@ -47,8 +52,12 @@ class AngleScaler(TransformerMixin, BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if (names := _names(X)) is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
-        self.categories_ = [_categories(column) for column in table.T]
+        self.marks_gaps_ = True
+        kinds = X.dtypes if hasattr(X, "iloc") else [table.dtype] * table.shape[1]
+        self.categories_ = [_categories(*column) for column in zip(table.T, kinds)]
         coded = self._code(table)
+        if (gaps := np.isnan(coded)).any():
+            coded = np.where(gaps, np.nansum(coded, axis=0) / (~gaps).sum(axis=0).clip(1), coded)
         widths = [1 if known is None else len(known) for known in self.categories_]
         numeric = np.repeat([known is None for known in self.categories_], widths)
         self.mean_, deviation = coded.mean(axis=0), coded.std(axis=0)
@@ -88,21 +97,27 @@ class AngleScaler(TransformerMixin, BaseEstimator):
 
     def _centre(self, coded: Array) -> Array:
         centred = (coded - self.mean_) * self.gain_
+        centred[np.isnan(centred)] = 0.0
         return centred.clip(-_CLIP, _CLIP, out=centred) if self.standardize else centred
 
     def _code(self, table: Array) -> Array:
         if all(known is None for known in self.categories_):
-            return checks.finite("X", table)
+            return numbers_with_gaps("X", table)
         width = sum(len(known or [0]) for known in self.categories_)
         limits.check_array(len(table) * width, "coding the text columns", "leave some out")
         return np.column_stack(
             [
-                checks.finite(f"column {k} of X", column)
+                numbers_with_gaps(f"column {k} of X", column)
                 if known is None
-                else np.strings.lower(column.astype(str))[:, None] == np.array(known)
+                else _words(column, self.marks_gaps_)[:, None] == np.array(known)
                 for k, (column, known) in enumerate(zip(table.T, self.categories_))
             ]
         ).astype(float)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
 
 def _table(X: Any) -> Array:
@@ -118,11 +133,18 @@ def _names(X: Any) -> list[str] | None:
     return names if all(isinstance(name, str) for name in names) else None
 
 
-def _categories(column: Array) -> list[str] | None:
+def _words(column: Array, mark_gaps: bool = True) -> Array:
+    marked = np.where(pd.isna(column), _GAP, column) if mark_gaps else column
+    return np.strings.lower(marked.astype(str))
+
+
+def _categories(column: Array, kind: Any) -> list[str] | None:
     """The commonest values of a text column, or None for a numeric one."""
-    if column.dtype.kind not in "OU" or not any(isinstance(value, str) for value in column):
+    if kind.kind not in "OU":
         return None
-    values, counts = np.unique(np.strings.lower(column.astype(str)), return_counts=True)
+    if not any(isinstance(value, str) for value in column) and pd.notna(column).any():
+        return None
+    values, counts = np.unique(_words(column), return_counts=True)
     return sorted(values[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]].tolist())
 
 

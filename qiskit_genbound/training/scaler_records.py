@@ -86,7 +86,9 @@ def _step_to_record(step: Any) -> dict[str, Any]:
 
     if isinstance(step, AngleScaler):
         names = getattr(step, "feature_names_in_", None)
-        fitted = {name: getattr(step, name) for name in (*_ANGLE_ARRAYS, "categories_")}
+        fitted = {
+            name: getattr(step, name) for name in (*_ANGLE_ARRAYS, "categories_", "marks_gaps_")
+        }
         return {"kind": "angles", **fitted, "standardize": step.standardize, "names": names}
     if isinstance(step, Affine):
         return {"kind": "affine", **vars(step)}
@@ -113,6 +115,7 @@ def _step_from_record(record: dict[str, Any]) -> Any:
 
     step = AngleScaler(standardize=record["standardize"])
     step.categories_, step.n_features_in_ = record["categories_"], len(record["categories_"])
+    step.marks_gaps_ = record.get("marks_gaps_", False)  # before format 3, None was a word
     for name in _ANGLE_ARRAYS:
         setattr(step, name, checks.finite(name, record[name]))
     if record["names"] is not None:

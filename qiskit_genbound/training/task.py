@@ -1,6 +1,7 @@
 """What a model's outputs mean: how they become predictions, and what a mistake costs.
 
-Outputs are shaped (..., rows, outputs). Targets are class indices, or numbers in output units.
+Outputs are shaped (..., rows, outputs). Targets are class indices, or numbers in output units. A
+row whose label is missing, or is not among the classes, has no target and costs a loss of 1.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 
 from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
+from qiskit_genbound.data.labels import distinct_labels, is_labelled, is_quantity, present_labels
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.paulis import PauliSum, projectors
@@ -19,7 +21,7 @@ from qiskit_genbound.models.program import Z
 TIE = 1e-12
 REGRESSION_LOSSES = {"squared": 2, "absolute": 1}
 TASKS = ("auto", "classification", "regression")
-_MOST_WHOLE_CLASSES = 20
+NO_CLASS = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +34,15 @@ class Classification:
     loss_name = "0-1 (the error rate)"
 
     def encode(self, y: Array) -> Array:
-        """Labels as indices into `classes`."""
-        matches = y[:, None] == self.classes
-        if not matches.any(axis=1).all():
-            stray = y[~matches.any(axis=1)].tolist()[0]
-            raise GenboundError(f"the label {stray!r} is not among {self.classes.tolist()}")
-        return matches.argmax(axis=1)
+        """Labels as indices into `classes`, or `NO_CLASS`."""
+        targets = np.full(len(y), NO_CLASS)
+        for index, label in enumerate(self.classes.tolist()):
+            targets[y == label] = index
+        return targets
+
+    def has_target(self, targets: Array) -> Array:
+        """Which rows can be learned from."""
+        return targets != NO_CLASS
 
     def scores(self, outputs: Array) -> Array:
         """One score for each class."""
@@ -52,9 +57,12 @@ class Classification:
     def margins(self, outputs: Array, targets: Array) -> Array:
         """How far the right class leads the best wrong one."""
         if outputs.shape[-1] == 1:
-            return (outputs[..., 0] - self.threshold) * (2.0 * targets - 1)
-        right = targets[:, None] == np.arange(len(self.classes))
-        return (outputs * right).sum(axis=-1) - np.where(right, -np.inf, outputs).max(axis=-1)
+            leads = (outputs[..., 0] - self.threshold) * (2.0 * targets - 1)
+        else:
+            right = targets[:, None] == np.arange(len(self.classes))
+            leads = (outputs * right).sum(axis=-1) - np.where(right, -np.inf, outputs).max(axis=-1)
+        leads[..., targets == NO_CLASS] = -np.inf
+        return leads
 
     def losses(self, outputs: Array, targets: Array, slack: float = 0.0) -> Array:
         """Each row's largest loss if every output may move by `slack`."""
@@ -83,8 +91,14 @@ class Regression:
         return self.output_range[1] - self.output_range[0]
 
     def encode(self, y: Array) -> Array:
-        """Targets in output units."""
-        return _rescale(checks.finite("y", y), self.y_range, self.output_range)
+        """Targets in output units, or NaN."""
+        known, values = is_labelled(y), np.full(len(y), np.nan)
+        values[known] = checks.finite("y", y[known])
+        return _rescale(values, self.y_range, self.output_range)
+
+    def has_target(self, targets: Array) -> Array:
+        """Which rows can be learned from."""
+        return ~np.isnan(targets)
 
     def decode(self, outputs: Array) -> Array:
         """Predictions in the targets' units."""
@@ -93,7 +107,7 @@ class Regression:
     def losses(self, outputs: Array, targets: Array, slack: float = 0.0) -> Array:
         """Each row's largest loss if the output may move by `slack`."""
         error = (np.abs(outputs[..., 0] - targets) + slack) / self.width
-        return np.minimum(error, 1) ** REGRESSION_LOSSES[self.loss]
+        return np.fmin(error, 1) ** REGRESSION_LOSSES[self.loss]
 
 
 Task = Classification | Regression
@@ -106,25 +120,13 @@ def task_from_record(record: dict[str, Any]) -> Task:
     return Regression(tuple(record["y_range"]), tuple(record["output_range"]), record["loss"])
 
 
-def checked_labels(y: Any, rows: int) -> Array:
-    """`y` as a vector with one label for each row and none missing."""
-    labels = np.asarray(y)
-    labels = labels[:, 0] if labels.ndim == 2 and labels.shape[1] == 1 else labels
-    if labels.shape != (rows,):
-        raise GenboundError(f"y has shape {labels.shape}, and X has {rows} rows")
-    if labels.dtype == object:
-        if len({isinstance(label, str) for label in labels}) > 1 or None in labels.tolist():
-            raise GenboundError("y mixes text with numbers or missing values")
-        labels = np.array(labels.tolist())
-    return checks.finite("y", labels) if labels.dtype.kind in "fc" else labels
-
-
-def is_quantity(y: Array) -> bool:
-    """Whether labels are amounts and not classes: several fractions, or many whole numbers."""
-    if y.dtype.kind not in "iuf":
-        return False
-    distinct = np.unique(y)
-    return len(distinct) > (2 if (distinct % 1).any() else _MOST_WHOLE_CLASSES)
+def task_kind(model: Model, y: Array, kind: str, classes: Any = None, y_range: Any = None) -> str:
+    """Whether it is "classification" or "regression", if `kind` leaves that to the labels."""
+    if checks.one_of("task", kind, TASKS) != "auto":
+        return kind
+    told_classes = classes is not None or len(model.outputs) > 1
+    regression = y_range is not None or (not told_classes and is_quantity(y))
+    return "regression" if regression else "classification"
 
 
 def infer_task(
@@ -136,22 +138,24 @@ def infer_task(
     loss: str | None = None,
 ) -> tuple[Model, Task]:
     """The task, and the model with one output for each class if it needs that."""
-    if checks.one_of("task", kind, TASKS) == "auto":
-        told_classes = classes is not None or len(model.outputs) > 1
-        regression = y_range is not None or (not told_classes and is_quantity(y))
-        kind = "regression" if regression else "classification"
-    if kind == "regression":
+    if task_kind(model, y, kind, classes, y_range) == "regression":
         checks.unused("for regression", classes=classes)
-        return model, _regression(model, y, y_range, "squared" if loss is None else loss)
+        targets = checks.finite("y", present_labels(y))
+        return model, _regression(model, targets, y_range, "squared" if loss is None else loss)
 
     checks.unused("for classification", y_range=y_range)
     checks.unused("for classification, which certifies the error rate", loss=loss)
-    labels = np.unique(y) if classes is None else np.asarray(classes)
+    found = distinct_labels(y)
+    labels = found if classes is None else np.asarray(classes)
     if labels.ndim != 1 or len(np.unique(labels)) != len(labels):
         raise GenboundError("classes must list each label once")
+    most = max(len(labels), len(found))
+    limits.check_count(most, limits.CLASSES, "classes", 'for numbers, use task="regression"')
     if len(labels) < 2:
         raise GenboundError(f"y holds one class only ({labels.tolist()}); at least two are needed")
-    limits.check_count(len(labels), limits.CLASSES, "classes", 'for numbers, use task="regression"')
+    strays = [label for label in found.tolist() if label not in labels.tolist()]
+    if strays and len(found) - len(strays) < len(labels):  # a listed class is absent: a misspelling
+        raise GenboundError(f"the label {strays[0]!r} is not among {labels.tolist()}")
     if len(model.outputs) == 1 and len(labels) == 2:
         low, high = model.output_ranges[0]
         return model, Classification(labels, 0.0 if low < -TIE < TIE < high else (low + high) / 2)
@@ -162,7 +166,7 @@ def _regression(model: Model, y: Array, y_range: Any, loss: str) -> Regression:
     low, high = model.output_ranges[0].tolist()
     if len(model.outputs) > 1 or low == high:
         raise GenboundError("regression needs a model with one observable that is not constant")
-    if y_range is None and not low - 1e-9 <= checks.finite("y", y).min() <= y.max() <= high + 1e-9:
+    if y_range is None and not low - 1e-9 <= y.min() <= y.max() <= high + 1e-9:
         raise GenboundError(
             f"y leaves the observable's range [{low:g}, {high:g}]; pass y_range=(low, high), fixed "
             'without these rows, or use QuantumRegressor; for classes, pass task="classification"'

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
 from qiskit_genbound.bounds import Bound
 from qiskit_genbound.certificates.certificate import Certificate
 from qiskit_genbound.certificates.circuit_predictor import circuit_of
 from qiskit_genbound.certificates.counting import Frozen
+from qiskit_genbound.data.labels import distinct_labels
 from qiskit_genbound.display import Readable
 from qiskit_genbound.geometry.estimates import Estimate
 from qiskit_genbound.geometry.fisher import Fisher
@@ -18,7 +17,7 @@ from qiskit_genbound.papers.paper_bounds import THRESHOLD
 from qiskit_genbound.workflows.setup import Setup
 from qiskit_genbound.workflows.summary import summary_text
 
-FORMAT, FORMAT_VERSION = "genbound-report", 1
+FORMAT, FORMAT_VERSION = "genbound-report", 2
 _PACKAGES = (
     "qiskit-genbound",
     "qiskit",
@@ -84,7 +83,7 @@ class Analysis(Readable):
             "rows": len(data.y),
             "features": list(data.X.columns),
             "label": data.label,
-            "classes": np.unique(data.y) if found.predictor.task.zero_one else None,
+            "classes": distinct_labels(data.y) if found.predictor.task.zero_one else None,
             "notes": [*data.notes, *self.notes],
             "preprocessing": scaler.describe() if scaler else None,
             "model": {
@@ -93,7 +92,7 @@ class Analysis(Readable):
                 "weights": model.n_weights,
             },
             "train_error": self.train_error,
-            "counted_error": found.empirical,
+            "counted_error": found.terms.get("error_rate", found.empirical),
             "certificate": found.to_dict(),
             "gradients": gradients,
             "qfim": _fisher_dict(self.qfim),

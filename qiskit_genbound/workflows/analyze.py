@@ -7,7 +7,7 @@ from qiskit_genbound.data.dataset import Dataset
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.workflows.analysis import Analysis
-from qiskit_genbound.workflows.setup import Setup
+from qiskit_genbound.workflows.setup import Setup, read_data
 from qiskit_genbound.workflows.spec import Spec
 from qiskit_genbound.workflows.study import Study
 
@@ -19,8 +19,10 @@ def analyze(data: Any, model: Model | str | None = None, **options: Any) -> Anal
         data: A built-in set's name, a file, or a `Dataset`.
         model: A `Model`, "paper" or "reuploading".
         options: `method` may also be a `Method`, and any method's own options are keywords.
+            `groups` may also hold an identifier for each row.
     """
     dataset = data if isinstance(data, Dataset) else None
+    ids = None if isinstance(options.get("groups"), str | int | None) else options.pop("groups")
     own = model if isinstance(model, Model) else None
     if isinstance(method := options.get("method"), Method):
         if METHODS.get(getattr(method, "name", "")) is not type(method):
@@ -29,6 +31,8 @@ def analyze(data: Any, model: Model | str | None = None, **options: Any) -> Anal
     values = {**options, "data": dataset.name if dataset else data, "model": None if own else model}
     spec = Spec.of(values)
     spec.check_used(dataset is not None, own is not None)
+    if ids is not None:
+        dataset = (dataset or read_data(spec)).with_groups(ids)
     setup = Setup.read(spec, dataset, own)
     if not spec.backend:
         return Study.train(setup, setup.runner()).measure()

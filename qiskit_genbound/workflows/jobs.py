@@ -1,5 +1,6 @@
 """An analysis on a device, in steps that each work from a new process."""
 
+import warnings
 from pathlib import Path
 
 from qiskit_genbound import checks
@@ -11,7 +12,14 @@ from qiskit_genbound.hardware.remote import Remote
 from qiskit_genbound.hardware.runtime import Runtime
 from qiskit_genbound.hardware.work import Cost
 from qiskit_genbound.workflows.analysis import Analysis
-from qiskit_genbound.workflows.runs import PREFIX, device_study, find_run, is_stored, stored_study
+from qiskit_genbound.workflows.runs import (
+    PREFIX,
+    asked_study,
+    device_study,
+    find_run,
+    is_stored,
+    stored_study,
+)
 from qiskit_genbound.workflows.settings import plain_key, read_toml
 from qiskit_genbound.workflows.setup import Setup
 from qiskit_genbound.workflows.spec import Spec
@@ -23,6 +31,7 @@ PathLike = str | Path
 def plan_jobs(spec: PathLike, ledger: PathLike | None = None, backend: str | None = None) -> Cost:
     """What the spec would still cost. Nothing is sent."""
     study = _study(spec, ledger, backend)
+    _warn_if_withheld(study)
     return _device(study).plan(*study.stages().values())
 
 
@@ -34,6 +43,7 @@ def submit_jobs(
 ) -> Cost:
     """Send the jobs that the service does not have yet, and return their cost at once."""
     study = _study(spec, ledger, backend, max_qpu_seconds)
+    _warn_if_withheld(study)
     return _device(study).submit(*study.stages().values())
 
 
@@ -68,13 +78,21 @@ def collect_jobs(
                 f"name a spec or one of the ledger's runs: {', '.join(runs) or 'it has none'}"
             )
         spec = runs[0]
-    book, run = _run(spec, ledger, backend)
+    setup = None if _is_name(spec) else _setup(Path(spec), ledger, backend)
+    book, run = _found(setup) if setup else _run(spec, ledger, backend)
     if run is None:
         raise PendingError("nothing has been submitted for this spec, its data and its circuit")
     _fetch(book, run, cancel=False)
-    study = stored_study(book, run)
+    study = asked_study(book, run, setup) if setup else stored_study(book, run)
     with _device(study).offline():
         return study.measure()
+
+
+def _warn_if_withheld(study: Study) -> None:
+    """Before money is spent, and not only in the report."""
+    doubts = [study.frozen.doubt(candidate.method) for candidate in study.frozen.candidates]
+    if all(doubts):
+        warnings.warn(f"this run's certificate will be withheld: {doubts[0]}", stacklevel=3)
 
 
 def _is_name(spec: PathLike) -> bool:
@@ -84,9 +102,7 @@ def _is_name(spec: PathLike) -> bool:
 def _run(spec: PathLike, ledger: PathLike | None, backend: str | None) -> tuple[Ledger, str | None]:
     """The ledger, and the name of the run in it that a spec or a name stands for."""
     if not _is_name(spec):
-        setup = _setup(Path(spec), ledger, backend)
-        book = Ledger(setup.spec.ledger or default_path())
-        return book, find_run(book, setup)
+        return _found(_setup(Path(spec), ledger, backend))
     book, name = _existing(ledger), Path(spec).name
     backends = {entry.details["backend"] for entry in book.entries(run=name)}
     if not (backends or is_stored(book, name)):
@@ -94,6 +110,11 @@ def _run(spec: PathLike, ledger: PathLike | None, backend: str | None) -> tuple[
     if backend is not None and backends - {backend.lower()}:
         raise GenboundError(f"{name} ran on {min(backends)}, not on {backend}")
     return book, name
+
+
+def _found(setup: Setup) -> tuple[Ledger, str | None]:
+    book = Ledger(setup.spec.ledger or default_path())
+    return book, find_run(book, setup)
 
 
 def _study(

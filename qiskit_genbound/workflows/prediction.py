@@ -19,7 +19,7 @@ def predict_file(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Each row's line number and its prediction, which is None if a value is missing.
+    """Each row's line number and its prediction, which is None if the row has too few cells.
 
     `attrs["notes"]` names the lines that are no rows, the gaps, and the unseen categories.
     """
@@ -31,13 +31,14 @@ def predict_file(
     first = next(iter(steps_of(predictor.preprocessor)), None)
     width = getattr(first, "n_features_in_", predictor.model.n_inputs)
     categories = getattr(first, "categories_", [None] * width)
-    features = Features(predictor.columns, categories, predictor.reading)
-    rows, notes = read_new_rows(path, features, decimal, sheet, encoding)
-    complete = rows.notna().all(axis=1).to_numpy()
+    features = Features(
+        predictor.columns, categories, predictor.reading, predictor.fill is not None
+    )
+    rows, answered, notes = read_new_rows(path, features, decimal, sheet, encoding)
     predictions = np.full(len(rows), None)
-    if complete.any():
-        known = rows[complete] if predictor.columns else rows[complete].to_numpy()
-        predictions[complete] = certificate.predict(known).tolist()
+    if answered.any():
+        known = rows[answered] if predictor.columns else rows[answered].to_numpy()
+        predictions[answered] = certificate.predict(known).tolist()
     table = pd.DataFrame({"line": rows.index, "prediction": pd.Series(predictions, dtype=object)})
     table.attrs["notes"] = notes
     return table

@@ -11,18 +11,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from qiskit_genbound.certificates.earlier_runs import WeightsMissingError, complete
+from qiskit_genbound.certificates.split import ignoring
+from qiskit_genbound.data.groups import attached_groups, groups_in
+from qiskit_genbound.data.reading import Reading
 from qiskit_genbound.data.writing import to_json
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.hardware.backends import is_fake
 from qiskit_genbound.hardware.ledger import Ledger, default_path
 from qiskit_genbound.workflows.run_records import study_from_record, study_to_record
 from qiskit_genbound.workflows.runs_version_1 import (
-    WeightsMissingError,
     old_setup,
     old_study,
     unrecorded,
 )
-from qiskit_genbound.workflows.setup import Setup
+from qiskit_genbound.workflows.setup import Setup, read_data
 from qiskit_genbound.workflows.study import Study
 
 # A run of format 1 is stored under its bare name.
@@ -40,31 +43,67 @@ def device_study(setup: Setup) -> Study:
         spec.check_used()  # not for a stored run, whose spec must keep finding it
         name = PREFIX + _digest(_request(setup))[:10]
         _store(ledger, name, setup, Study.train(setup, setup.runner(name)))
-    return stored_study(ledger, name, spec.max_qpu_seconds, by_name=False)
+    return asked_study(ledger, name, setup)
 
 
 def find_run(ledger: Ledger, setup: Setup) -> str | None:
     """The name of the run that was asked for in the same way, if there is one."""
     for name in ledger.keys(PREFIX):
         ledger.remember(_REQUEST + name, partial(_old_request, ledger, name))
-    ours = _request(setup)
+    if found := _matching(ledger, setup, _request(setup)):
+        return found
+    if not (then := _as_first_read(setup)):
+        return None
+    if found := _matching(ledger, then, _request(then, earlier=True)):
+        return found
+    old, name = unrecorded(then)
+    if is_stored(ledger, name) or not ledger.entries(run=name):
+        return None
+    try:
+        _store(ledger, name, then, old_study(old, name), earlier=True)
+    except WeightsMissingError:  # that name ignored the angles' expressions: it is another run's
+        return None
+    return name
+
+
+def _matching(ledger: Ledger, setup: Setup, ours: dict[str, Any]) -> str | None:
     said = set(ours["given"]) | (setup.spec.model_fields_set & set(ours["choices"]))
     for key in ledger.keys(_REQUEST):
         theirs = ledger.record(key)
         with ledger.reading():
-            either = said.union(theirs["given"])
-            if ours["content"] == theirs["content"] and all(
-                ours["choices"].get(option) == theirs["choices"].get(option) for option in either
+            choices = {"metric": "error", **theirs["choices"]}
+            if (
+                ours["content"] == theirs["content"]
+                and (theirs.get("earlier", True) or not ours["earlier"])
+                and all(
+                    ours["choices"].get(k) == choices.get(k) for k in said.union(theirs["given"])
+                )
             ):
                 return key.removeprefix(_REQUEST)
-    old, name = unrecorded(setup)
-    if is_stored(ledger, name) or not ledger.entries(run=name):
+    return None
+
+
+def _as_first_read(setup: Setup) -> Setup | None:
+    """With the table that ledgers before format 3 hold: complete rows, subjects as features."""
+    data, reading = setup.dataset, Reading.of(setup.dataset.X)
+    if setup.spec.metric != "error" or ((groups := attached_groups(data.X)) and groups.asked):
         return None
-    try:
-        _store(ledger, name, setup, old_study(old, name))
-    except WeightsMissingError:  # that name ignored the angles' expressions: it is another run's
-        return None
-    return name
+    if reading and reading.subjects and not setup.from_objects:
+        features = [name for name in reading.names if name in (*data.X, *reading.subjects)]
+        data = read_data(setup.spec.model_copy(update={"features": features, "label": data.label}))
+    data = data.taking(complete(data.X, data.y))
+    plain = data.X.reset_index(drop=True).infer_objects()
+    plain.attrs = {}
+    return replace(setup, dataset=replace(data, X=plain))
+
+
+def asked_study(ledger: Ledger, name: str, setup: Setup) -> Study:
+    """The stored study that a spec found, with the spec's budget and its word on the rows."""
+    spec = setup.spec
+    study = stored_study(ledger, name, spec.max_qpu_seconds, False, spec.independent)
+    stored, today = study.frozen.split, setup.split()
+    doubt = stored.doubt or today.doubt or ignoring(None if stored.groups else today.groups)
+    return replace(study, frozen=replace(study.frozen, split=replace(stored, doubt=doubt)))
 
 
 def is_stored(ledger: Ledger, name: str) -> bool:
@@ -73,11 +112,16 @@ def is_stored(ledger: Ledger, name: str) -> bool:
 
 
 def stored_study(
-    ledger: Ledger, name: str, budget: float | None = None, by_name: bool = True
+    ledger: Ledger,
+    name: str,
+    budget: float | None = None,
+    by_name: bool = True,
+    independent: bool = False,
 ) -> Study:
     """The study of that run. One of format 1 is brought up to date, and kept so.
 
-    Only a run that is asked for `by_name` falls back on the budget that it was stored with.
+    Only a run that is asked for `by_name` keeps the budget and the `independent` that it was
+    stored with.
     """
 
     def migrated() -> Any:
@@ -91,26 +135,36 @@ def stored_study(
     record = ledger.remember(_STUDY + name, migrated)
     with ledger.reading(name):
         allowed = record["spec"]["max_qpu_seconds"] if budget is None and by_name else budget
-        return study_from_record(record, name, {"ledger": ledger.path, "max_qpu_seconds": allowed})
+        trusted = record["spec"].get("independent", False) if by_name else independent
+        places = {"ledger": ledger.path, "max_qpu_seconds": allowed, "independent": trusted}
+        return study_from_record(record, name, places)
 
 
 def _old_request(ledger: Ledger, name: str) -> dict[str, Any]:
     record = ledger.record(name)
     with ledger.reading(name):
-        return _request(*old_setup(record))
+        return _request(*old_setup(record), earlier=True)
 
 
-def _request(setup: Setup, given: Collection[str] | None = None) -> dict[str, Any]:
+def _request(
+    setup: Setup, given: Collection[str] | None = None, earlier: bool = False
+) -> dict[str, Any]:
     choices, rows = setup.spec.choices(), setup.dataset.to_record()
-    circuit = setup.model.meaning_key if setup.own_model else None
-    content = _digest([rows["X"], rows["y"], circuit])
+    content = [rows["X"], rows["y"], setup.model.meaning_key if setup.own_model else None]
+    if not earlier:
+        split = setup.split()
+        groups = groups_in(setup.dataset.X) if split.groups else None
+        if groups or len(split.rows) < len(rows["y"]):
+            content += [len(split.rows), groups and groups.codes]
     given = setup.spec.choices(only_given=True) if given is None else given
-    return {"content": content, "choices": choices, "given": sorted(set(given) & set(choices))}
+    said = sorted(set(given) & set(choices))
+    return {"content": _digest(content), "choices": choices, "given": said, "earlier": earlier}
 
 
-def _store(ledger: Ledger, name: str, asked: Setup, study: Study) -> None:
+def _store(ledger: Ledger, name: str, asked: Setup, study: Study, earlier: bool = False) -> None:
     ledger.remember(_STUDY + name, lambda: _plain(study))
-    ledger.remember(_REQUEST + name, lambda: _request(asked))  # last: it makes the run findable
+    # Last, since it makes the run findable.
+    ledger.remember(_REQUEST + name, lambda: _request(asked, earlier=earlier))
 
 
 def _plain(study: Study) -> Any:

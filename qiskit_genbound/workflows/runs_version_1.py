@@ -13,13 +13,15 @@ from qiskit.circuit.library import IGate
 
 from qiskit_genbound.certificates.circuit_predictor import CircuitPredictor
 from qiskit_genbound.certificates.counting import Candidate, Frozen
+from qiskit_genbound.certificates.earlier_runs import never_trained
+from qiskit_genbound.certificates.freezing import KNOWN_LABELS
 from qiskit_genbound.certificates.methods.base import resolve
 from qiskit_genbound.certificates.problem import Call, Problem
 from qiskit_genbound.certificates.proposal_records import proposal_key, recalled
 from qiskit_genbound.certificates.split import Split
 from qiskit_genbound.data.dataset import Dataset
 from qiskit_genbound.data.writing import to_json
-from qiskit_genbound.errors import GenboundError, LimitError
+from qiskit_genbound.errors import LimitError
 from qiskit_genbound.geometry.shot_fisher import fisher_request
 from qiskit_genbound.geometry.tomography import state_design
 from qiskit_genbound.hardware.runtime import Runtime
@@ -44,6 +46,7 @@ _UNSAID = {
     "primitive": "sampler",
     "qfim_rows": 8,
     "method": "holdout",
+    "metric": "error",
     "early_stop": False,
     "delta": 0.05,
     "seed": 0,
@@ -55,10 +58,6 @@ _PREPROCESSING_ROWS = 40
 _TURN = 0.8
 _MOST_WHOLE_CLASSES = 20
 _TOMOGRAPHY_QUBITS, _BASES, _QFIM_SHOTS_IN_ALL = 3, 27, 12_000_000
-
-
-class WeightsMissingError(GenboundError):
-    """The ledger has no weights for this spec, these rows and this circuit."""
 
 
 def old_setup(record: dict[str, Any]) -> tuple[Setup, set[str]]:
@@ -121,7 +120,9 @@ def old_study(setup: Setup, name: str) -> Study:
     assert isinstance(runner, Runtime)
     runner.job_limits = _JOB_LIMITS
     shares = _BEST if spec.method == "best" else {spec.method: 1.0}
-    split = Split.shuffled(data.X, data.y, spec.seed)
+    split = replace(
+        Split.shuffled(data.X, data.y, spec.seed, independent=True), independent=False, earlier=True
+    )
     fewest = min(_uncounted(method, len(data.y), True) for method in shares)
     model, task = _task(setup, split.setting_aside(fewest))
     blank = CircuitPredictor(
@@ -154,18 +155,24 @@ def old_study(setup: Setup, name: str) -> Study:
         )
         chosen = resolve(method, {})
         key = proposal_key(problem, own, chosen, spec.seed)
-        proposal = runner.recall(lambda: key, _lost, vars, lambda found: recalled(found, problem))
+        proposal = runner.recall(
+            lambda: key, never_trained, vars, lambda found: recalled(found, problem)
+        )
         return Candidate(chosen, proposal, own, shares[method])
 
     with runner.offline():
-        frozen = Frozen(list(map(candidate, shares)), model, runner, spec.delta, spec.seed)
+        frozen = Frozen(
+            list(map(candidate, shares)),
+            split,
+            model,
+            runner,
+            spec.delta,
+            spec.seed,
+            promises=(KNOWN_LABELS,),
+        )
         notes = ["the training error, gradients and QFIM are those of the hold-out model"]
         study = Study(setup, frozen, 0, None, notes if spec.method == "best" else [])
         return _with_geometry(study) if spec.qfim_rows and model.weights else study
-
-
-def _lost() -> Any:
-    raise WeightsMissingError("its trained weights are missing")
 
 
 def _uncounted(method: str, rows: int, preprocessing: bool) -> int:

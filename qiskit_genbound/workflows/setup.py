@@ -1,18 +1,19 @@
 """The data, the model, the method and the runner that follow from a spec."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from qiskit_genbound import checks
-from qiskit_genbound.certificates.certify import freeze
 from qiskit_genbound.certificates.counting import Frozen
+from qiskit_genbound.certificates.freezing import for_metric, freeze
 from qiskit_genbound.certificates.methods.base import Method, resolve
+from qiskit_genbound.certificates.problem import Call
 from qiskit_genbound.certificates.split import Split
+from qiskit_genbound.checks import Array
 from qiskit_genbound.data.builtin import BUILT_IN, load_dataset
 from qiskit_genbound.data.dataset import Dataset
+from qiskit_genbound.data.labels import distinct_labels, is_quantity, present_labels
 from qiskit_genbound.data.tables import read_table
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.estimators import defaults
@@ -22,7 +23,6 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.noise import Depolarizing
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator, exact_twin
-from qiskit_genbound.training.task import is_quantity
 from qiskit_genbound.workflows.spec import DEFAULT_SHOTS, Spec
 
 _PAPER_LAYERS = 2
@@ -48,9 +48,24 @@ class Setup:
         cls, spec: Spec, dataset: Dataset | None = None, model: Model | None = None
     ) -> "Setup":
         """Read the data and the circuit that the spec names, unless they are given."""
-        rows = dataset or _read_data(spec)
+        rows = dataset or read_data(spec)
+        if spec.groups is not None and (dataset or spec.built_in):
+            rows = rows.with_groups(str(spec.groups))
         built = model or _build_model(spec, rows)
         return cls(spec, rows, built, bool(model or spec.circuit), bool(dataset or model))
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether the labels are amounts."""
+        return _is_regression(self.spec, self.dataset, len(self.model.outputs))
+
+    def on_rows(self, places: Array) -> "Setup":
+        """With those rows alone, and the task of the whole table."""
+        task = "regression" if self.is_regression else "classification"
+        spec = self.spec.model_copy(update={"task": task})
+        rows = self.dataset.taking(places)
+        model = self.model if self.own_model else _build_model(spec, rows)
+        return replace(self, spec=spec, dataset=rows, model=model)
 
     def runner(self, run: str | None = None) -> Runner:
         """Where the spec measures. `run` names a device's budget."""
@@ -77,7 +92,7 @@ class Setup:
 
     def split(self) -> Split:
         """All the rows, shuffled by the spec's seed."""
-        return Split.shuffled(self.dataset.X, self.dataset.y, self.spec.seed)
+        return _split(self.spec, self.dataset)
 
     def freeze(self, split: Split, runner: Runner, **changes: Any) -> Frozen:
         """The spec's predictors for some of its rows. `changes` replace options of `certify`."""
@@ -90,6 +105,7 @@ class Setup:
         """The options of `certify`. The task is that of the whole table, whatever the split has."""
         spec, data = self.spec, self.dataset
         options: dict[str, Any] = {
+            "metric": spec.metric,
             "training": {"optimizer": spec.optimizer},
             "early_stop": spec.early_stop,
         }
@@ -97,11 +113,26 @@ class Setup:
             options["preprocessor"] = defaults.default_scaler(
                 self.model, data.X, not data.shared_unit
             )
-        if not _is_regression(spec, data, len(self.model.outputs)):
-            return {**options, "task": "classification", "classes": np.unique(data.y)}
-        if data.y.dtype.kind == "U":
+        if not self.is_regression:
+            return {**options, "task": "classification", "classes": data.classes}
+        if present_labels(data.y).dtype.kind == "U":
             raise GenboundError(f"regression needs numbers, and {data.label} holds text")
-        return options | defaults.regression_options(split, method, runner.exact, spec.scale)
+        call = Call(spec.scale, exact=runner.exact)
+        return options | defaults.regression_options(split, method, call)
+
+
+def _split(spec: Spec, data: Dataset) -> Split:
+    return Split.shuffled(data.X, data.y, spec.seed, independent=spec.independent)
+
+
+def _class_count(spec: Spec, data: Dataset) -> int:
+    """How many classes the certificate will list."""
+    if (count := len(data.classes or distinct_labels(data.y))) <= 2 or data.classes:
+        return count
+    options = {k: v for k, v in spec.method_options.items() if not k.endswith("_runner")}
+    call = Call(spec.scale, exact=spec.runner_kind == "exact")
+    method = for_metric(resolve(spec.method, options), spec.metric, call)
+    return len(defaults.listed_classes(_split(spec, data), method, call))
 
 
 def _simulation(kind: str, noise: Any, shots: int, spec: Spec) -> Runner:
@@ -112,13 +143,15 @@ def _simulation(kind: str, noise: Any, shots: int, spec: Spec) -> Runner:
     return Aer(noise, shots, spec.seed, spec.primitive)
 
 
-def _read_data(spec: Spec) -> Dataset:
+def read_data(spec: Spec) -> Dataset:
+    """The spec's built-in set or file."""
     if spec.built_in:
         return load_dataset(spec.built_in, spec.classes)
     if not Path(spec.data).exists():
         raise GenboundError(f"{spec.data}: no such file, and not one of {', '.join(BUILT_IN)}")
     reading = {
-        key: getattr(spec, key) for key in ("classes", "features", "decimal", "sheet", "encoding")
+        key: getattr(spec, key)
+        for key in ("classes", "features", "groups", "decimal", "sheet", "encoding")
     }
     return read_table(spec.data, spec.label, **reading)
 
@@ -137,7 +170,7 @@ def _build_model(spec: Spec, data: Dataset) -> Model:
         return load_model(spec.circuit, spec.inputs, observable)
     columns = data.X.shape[1]
     classes = (
-        0 if _is_regression(spec, data, len(spec.observable or [0])) else len(np.unique(data.y))
+        0 if _is_regression(spec, data, len(spec.observable or [0])) else _class_count(spec, data)
     )
     papers_task = data.name in ("iris", "digits") and classes == 2 and spec.qubits is None
     if spec.model == "paper" or (spec.model is None and papers_task):

@@ -15,7 +15,8 @@ from qiskit_genbound.workflows.settings import Strict, checked, plain_key
 
 Count = Annotated[int, Field(ge=1)]
 DEFAULT_SHOTS = 4096
-_PLACES = ("data", "circuit", "max_qpu_seconds", "ledger")
+# `independent` decides which rows are used, and those are compared apart from the options.
+_PLACES = ("data", "circuit", "max_qpu_seconds", "ledger", "independent")
 
 
 class Spec(Strict):
@@ -26,6 +27,8 @@ class Spec(Strict):
     label: str | int | None = None
     classes: list[str | int] | None = None
     features: list[str | int] | None = None
+    groups: str | int | None = None
+    independent: bool = False
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
     encoding: str | None = None
@@ -45,6 +48,7 @@ class Spec(Strict):
     qfim_rows: Annotated[int, Field(ge=0)] = 8
     qfim_shots: Annotated[int, Field(ge=4, le=10**9)] | None = None
     method: str = "holdout"
+    metric: Literal["error", "balanced"] = "error"
     optimizer: str | None = None
     early_stop: bool = False
     delta: Annotated[float, Field(gt=0, lt=1)] = 0.05

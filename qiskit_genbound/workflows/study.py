@@ -117,11 +117,12 @@ class Study:
     def _train_error(self) -> float | None:
         first = self.frozen.candidates[0]
         rows = first.split.rows if first.method.sees_counted_rows else first.split.free
-        if circuit_of(first.proposal.predictor) is None or not len(rows):
-            return None
         task = first.proposal.predictor.task
+        targets = task.encode(rows.y)
+        if circuit_of(first.proposal.predictor) is None or not task.has_target(targets).any():
+            return None
         outputs = exact_twin(self.frozen.runner).values(*self.point(len(rows)))
-        return float(task.losses(outputs, task.encode(rows.y)).mean())
+        return float(task.losses(outputs, targets)[task.has_target(targets)].mean())
 
     def _published(
         self, certificate: Certificate, gradients: Estimate | None, fisher: Fisher | None

@@ -4,6 +4,7 @@ import textwrap
 from typing import Any
 
 from qiskit_genbound.bounds.result import STATUS_WORDS
+from qiskit_genbound.certificates.wording import class_lines
 from qiskit_genbound.display import printable, shortened
 
 PUBLISHED_HEADING = "Published formulas (not guarantees of the error rate)"
@@ -23,10 +24,7 @@ def facts(report: dict[str, Any]) -> list[tuple[str, str]]:
         ("Data", f"{report['data']}: {report['rows']:,} rows, label {report['label']} ({target})"),
         ("Features", f"{_some(report['features'], ', ')}; {scaling}"),
         *(("Note", shortened(note)) for note in report["notes"]),
-        (
-            "Split",
-            f"{found['uncounted']:,} rows uncounted, {found['n']:,} counted (seed {found['seed']})",
-        ),
+        ("Split", _split(found)),
         (
             "Model",
             f"{model['qubits']} qubits, {model['inputs']} inputs, {model['weights']} weights",
@@ -78,12 +76,51 @@ def summary_text(report: dict[str, Any]) -> str:
         f"Certificate ({found['name']}, {found['status']})",
         _wrapped("", found["sentence"], 2),
     ]
-    lines += [_wrapped("", f"It assumes that {'; that '.join(found['assumptions'])}.", 2)]
+    lines += [_wrapped("", remark, 2) for remark in remarks(found)]
+    if found["classes"]:
+        lines += ["", *(f"  {line}" for line in class_lines(found["classes"])), ""]
+    if found["status"] == "proved":
+        lines += [_wrapped("", f"It assumes that {'; that '.join(found['assumptions'])}.", 2)]
+    lines = lines if lines[-1] else lines[:-1]
     if rows := published_rows(report):
         widths = [max(len(row[k]) for row in rows) for k in (0, 1)]
         lines += ["", PUBLISHED_HEADING]
         lines += [f"  {a:<{widths[0]}}  {b:<{widths[1]}}  {c}" for a, b, c in rows]
     return "\n".join(lines)
+
+
+def remarks(found: dict[str, Any]) -> list[str]:
+    """What a certificate's sentence leaves to be said beside it."""
+    terms, said = found["terms"], []
+    if "labelled_empirical" in terms:
+        most = (
+            f", and on its own at most {terms['labelled_bound']:.3f}"
+            if "labelled_bound" in terms
+            else ""
+        )
+        said.append(
+            f"{terms['unlabelled']:,} counted rows have no label. On the others the loss is "
+            f"{terms['labelled_empirical']:.3f}{most}; if labels are missing at random, "
+            "--independent leaves those rows out."
+        )
+    if "distinct_rows" in terms:
+        said.append(
+            f"Many rows are copies, and only {terms['distinct_rows']:,} counted ones are distinct "
+            "and new. Remove the copies for a smaller bound."
+        )
+    if (
+        found["caution"]
+        and found["status"] == "proved"
+        and found["metric"] == "error"
+        and found["classes"]
+    ):
+        said.append("If the classes matter alike, --metric balanced trains for that.")
+    return said
+
+
+def _split(found: dict[str, Any]) -> str:
+    counted = f"one row of each of {found['n']:,} groups" if found["groups"] else f"{found['n']:,}"
+    return f"{found['uncounted']:,} rows uncounted, {counted} counted (seed {found['seed']})"
 
 
 def _errors(report: dict[str, Any], unit: str) -> str:

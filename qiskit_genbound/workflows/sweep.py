@@ -21,12 +21,16 @@ from qiskit_genbound.data.builtin import BUILT_IN
 from qiskit_genbound.errors import GenboundError, damaged, one_line
 from qiskit_genbound.progress import progress_bar, quiet
 from qiskit_genbound.threads import limit_threads, thread_count
-from qiskit_genbound.workflows.experiments import EXPERIMENTS, Rows, certify_spec
+from qiskit_genbound.workflows.experiments import EXPERIMENTS, Rows, certify_spec, in_table
 from qiskit_genbound.workflows.settings import Strict, checked, read_toml
 
-STORE, STORE_VERSION = "points.sqlite", 2
+STORE, STORE_VERSION = "points.sqlite", 3
 # Part of each key. A point whose defaults have changed gets a new one.
-_FIRST_EDITION, _EDITION = "0.1.0", "2 to 4 qubits"
+_EDITIONS = {1: "0.1.0", 2: "2 to 4 qubits", 3: "checked rows"}
+_FINISHED_EARLIER = (
+    "an earlier release finished this sweep: its certificates hold one at a time, and its rows "
+    "were not checked; run it into a new folder before you pick the best"
+)
 _PLURALS = {"seeds": "seed", "datasets": "data", "dataset": "data", "methods": "method"}
 Point = dict[str, Any]
 
@@ -91,6 +95,10 @@ def sweep(
 ) -> pd.DataFrame:
     """The tidy table of a sweep: a column for each grid key and each result.
 
+    The column `certificate` holds for all points at once, so the best may be picked, and
+    `certificate_alone` for a point that was picked in advance. `attrs["notes"]` says why any is
+    withheld.
+
     Args:
         source: A TOML file, or the same as a dict.
         out: A folder that keeps each finished point, so that a rerun does only the missing ones.
@@ -100,16 +108,17 @@ def sweep(
     plan, folder = read_sweep(source)
     points = plan.points(folder)
     digests = {name: _file_digest(name) for name in {name for p in points for name in _files(p)}}
-    keys, old_keys = (
-        [_key(plan.experiment, p, digests, old) for p in points] for old in (False, True)
+    keys, *older = (
+        [_key(plan.experiment, p, digests, version) for p in points] for version in (3, 2, 1)
     )
     if scheduler is not None:
         checks.unused("with a scheduler, which has its own", workers=workers)
     workers = thread_count() if workers is None else checks.whole("workers", workers)
     with _store(out) as db:
         done = dict(db.execute("SELECT key, rows FROM points"))
-        if done.keys() >= set(old_keys) and not done.keys() >= set(keys):
-            keys = old_keys  # finished under the old defaults; a new point would mix the two
+        finished = next((some for some in (keys, *older) if done.keys() >= set(some)), keys)
+        notes = [] if finished is keys else [_FINISHED_EARLIER]
+        keys = finished  # a new point among old ones would mix two sets of defaults
         due = {key: point for key, point in zip(keys, points) if key not in done}
         with progress_bar(f"Sweeping {plan.experiment}", len(due), progress) as advance:
             for key, rows in _run_all(plan.experiment, due, workers, scheduler):
@@ -119,8 +128,12 @@ def sweep(
                 advance()
     shown = (dict(zip(plan.axes, values)) for values in itertools.product(*plan.axes.values()))
     with damaged(f"{Path(out or '') / STORE} is damaged; delete it to run the points again"):
-        table = [{**at, **row} for at, key in zip(shown, keys) for row in json.loads(done[key])]
-    return pd.DataFrame(table)
+        stored = [(at, row) for at, key in zip(shown, keys) for row in json.loads(done[key])]
+        table = pd.DataFrame([{**at, **in_table(row, len(set(keys)))} for at, row in stored])
+    reasons = dict.fromkeys(row["withheld"] for _, row in stored if row.get("withheld"))
+    if notes := [*notes, *(f"some certificates are withheld: {why}" for why in reasons)]:
+        table.attrs["notes"] = notes
+    return table
 
 
 def _run_one(experiment: str, key: str, point: Point) -> tuple[str, Rows]:
@@ -195,7 +208,7 @@ def _with_own_options(points: list[Point]) -> list[Point]:
     ]
 
 
-def _key(experiment: str, point: Point, digests: dict[str, str], old: bool) -> str:
+def _key(experiment: str, point: Point, digests: dict[str, str], version: int) -> str:
     """Files count by their contents, so an edited one is run again and a moved one is not."""
     content = {
         key: digests.get(value, value) if isinstance(value, str) else value
@@ -203,7 +216,8 @@ def _key(experiment: str, point: Point, digests: dict[str, str], old: bool) -> s
     }
     # The default circuit of format 1 had 2 qubits, which is still so for Iris's four columns.
     by_default = not {"qubits", "circuit"} & set(point) and point.get("data") != "iris"
-    edition = _EDITION if experiment == "certify" and by_default and not old else _FIRST_EDITION
+    changed = experiment == "certify" and (by_default or version > 2)
+    edition = _EDITIONS[version if changed else 1]
     return hashlib.sha256(
         json.dumps([edition, experiment, content], sort_keys=True).encode()
     ).hexdigest()

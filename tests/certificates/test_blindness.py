@@ -63,8 +63,8 @@ def test_hold_outs_weights(shots):
             toy.MODEL, *replaced_from(place), runner, train_runner=trainer, training=QUICK
         ).weights
 
-    assert np.array_equal(weights(ROWS), weights(30))
-    assert not np.array_equal(weights(ROWS), weights(29))
+    assert np.array_equal(weights(ROWS), weights(42))
+    assert not np.array_equal(weights(ROWS), weights(41))
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_the_prior_of_pac_bayes(monkeypatch, options):
     monkeypatch.setattr(pac_bayes, "descend", watched)
     first, second = both(method="pac-bayes", training=QUICK, **options)
     assert all(prior == priors[0] for prior in priors) and first.risk_bound != second.risk_bound
-    assert any(priors[0][0]) == (first.uncounted > 0) == ("prior" in options)
+    assert any(priors[0][0]) == (first.uncounted == 30) == ("prior" in options)
 
 
 @pytest.mark.parametrize("block", [0, 7, 16])
@@ -143,5 +143,5 @@ def test_the_rows_are_shuffled_and_no_shot_is_used_twice():
     X, y = X[np.argsort(y)], np.sort(y)
     runner = toy.Watched(shots=1)
     found = [gb.certify(toy.MODEL, X, y, runner, training=QUICK) for _ in range(2)]
-    assert np.array_equal(runner.calls[0][1], X[ORDER[30:], 0])
-    assert not np.array_equal(runner.calls[0][2], runner.calls[1][2]) and found[0].n == 90
+    assert np.array_equal(runner.calls[0][1], X[ORDER[42:], 0])
+    assert not np.array_equal(runner.calls[0][2], runner.calls[1][2]) and found[0].n == 78

@@ -7,7 +7,7 @@ from sklearn.datasets import load_iris
 from sklearn.preprocessing import StandardScaler
 
 import qiskit_genbound as gb
-from qiskit_genbound.certificates.certify import freeze
+from qiskit_genbound.certificates.freezing import freeze
 from qiskit_genbound.certificates.methods.base import METHODS
 from qiskit_genbound.certificates.methods.posterior import Posterior
 from tests import oracles
@@ -27,23 +27,23 @@ CEILINGS = {
 def test_holdout_is_clopper_pearson_on_the_unseen_rows(iris):
     X, y = iris[0], np.where(np.arange(100) % 9 == 0, 1 - iris[1], iris[1])
     found = gb.certify(PAPER, X, y, gb.Simulator(), seed=3)
-    counted = shuffled_order(100, 3)[25:]
+    counted = shuffled_order(100, 3)[35:]
     errors = np.sum((oracles.values(PAPER, found.weights, X[counted]) > 0) != y[counted])
-    assert errors > 0 and found.risk_bound == pytest.approx(beta.ppf(0.95, errors + 1, 75 - errors))
-    assert (found.status, found.n, found.uncounted) == ("proved", 75, 25)
+    assert errors > 0 and found.risk_bound == pytest.approx(beta.ppf(0.95, errors + 1, 65 - errors))
+    assert (found.status, found.n, found.uncounted) == ("proved", 65, 35)
 
 
 @pytest.mark.parametrize("method", CEILINGS)
 def test_certificates_are_small_and_cover_their_own_predictor(iris, method):
     found = gb.certify(PAPER, *iris, NOISY, method)
     assert np.mean(found.predict(iris[0]) != iris[1]) <= found.risk_bound <= CEILINGS[method]
-    assert found.delta == 0.05 and "nothing upstream" in str(found)
+    assert found.delta == 0.05 and "fitted by hand" in str(found)
 
 
 def test_counted_rows_never_reach_training_or_preprocessing(iris):
     X, y = iris[0].copy(), iris[1].copy()
     first = gb.certify(PAPER, X, y, NOISY, preprocessor=StandardScaler())
-    counted = shuffled_order(100, 0)[25:]
+    counted = shuffled_order(100, 0)[35:]
     X[counted], y[counted] = 5 * X[counted] + 1, 1 - y[counted]
     second = gb.certify(PAPER, X, y, NOISY, preprocessor=StandardScaler())
     assert np.array_equal(first.weights, second.weights)
@@ -181,7 +181,7 @@ def test_the_certificate_is_for_the_s_shot_classifier(iris):
         PAPER, *iris, gb.Simulator(gb.Depolarizing(0.5)), (1, 15, 1001), seed=0
     )
     assert found[1].risk_bound > found[15].risk_bound > found[1001].risk_bound
-    assert (found[1].n, found[15].shots, found[1].delta) == (75, 75 * 15, 0.05 / 3)
+    assert (found[1].n, found[15].shots, found[1].delta) == (65, 65 * 15, 0.05 / 3)
     assert (
         0.3 < found[1].risk(np.tile(iris[0], (20, 1)), np.tile(iris[1], 20)) < found[1].risk_bound
     )

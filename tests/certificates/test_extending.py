@@ -78,10 +78,10 @@ class BestCut(gb.methods.Method):
 
 def test_a_new_method_and_predictor_certify_save_and_load(tmp_path):
     found = gb.certify(MODEL, DATA.X, DATA.y, gb.Simulator(seed=0), Bagging(3), preprocessor=SCALER)
-    counted = shuffled_order(100, 0)[25:]
+    counted = shuffled_order(100, 0)[35:]
     errors = np.sum(found.predict(DATA.X)[counted] != DATA.y[counted])
-    assert found.risk_bound == pytest.approx(beta.ppf(0.95, errors + 1, 75 - errors))
-    assert "this 3-circuit classifier" in found.sentence()
+    assert found.risk_bound == pytest.approx(beta.ppf(0.95, errors + 1, 65 - errors))
+    assert "this simulated 3-circuit classifier" in found.sentence()
     loaded = gb.load(gb.save(found, tmp_path / "m.json"))
     assert loaded.predictor.outputs(DATA.X) == pytest.approx(found.predictor.outputs(DATA.X))
 
@@ -113,13 +113,13 @@ def test_its_name_and_option_reach_every_interface(tmp_path):
     )
     while gb.submit_jobs(spec).jobs:
         pass
-    assert gb.collect_jobs(spec).certificate.shots == 3 * 75 * 9
+    assert gb.collect_jobs(spec).certificate.shots == 3 * 65 * 9
     with pytest.raises(gb.GenboundError, match="did you mean members"):
         gb.certify(MODEL, DATA.X, DATA.y, gb.Simulator(), "test-bagging", membres=3)
 
 
 def test_a_predictor_needs_no_circuit(tmp_path):
-    found = gb.certify(MODEL, DATA.X, DATA.y, gb.Simulator(seed=0), BestCut(cuts=9))
+    found = gb.certify(MODEL, DATA.X, DATA.y, gb.Simulator(seed=0), BestCut(cuts=9), classes=(1, 2))
     errors = np.sum(found.predict(DATA.X) != DATA.y)
     assert found.risk_bound == pytest.approx(beta.ppf(1 - 0.05 / 9, errors + 1, 100 - errors))
     assert (

@@ -4,6 +4,7 @@
 """
 
 import math
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -59,7 +60,7 @@ def assert_is(found, expected):
 def test_holdout(loss, shots, options):
     found, X, y, runner = certified(200, loss, shots, **options)
     assert (
-        found.uncounted == options.get("uncounted", 0 if options else 50) and len(runner.calls) == 1
+        found.uncounted == options.get("uncounted", 0 if options else 70) and len(runner.calls) == 1
     )
     counted = counted_once(found, X, y, runner, loss)
     assert_is(found, tail(counted, LOG_DELTA, loss))
@@ -92,7 +93,7 @@ def test_several_classes():
     y[::7] = 2
     thirds = [SparsePauliOp(["Z", "X"], [np.cos(a), np.sin(a)]) for a in (0, 2.1, 4.2)]
     found = gb.certify(toy.model(thirds), X, y, Watched(), training=QUICK)
-    counted = shuffled_order(300, 0)[75:]
+    counted = shuffled_order(300, 0)[105:]
     assert_is(found, tail((found.predict(X) != y)[counted].astype(float), LOG_DELTA))
 
 
@@ -142,7 +143,7 @@ def test_either_of_occams_priors_pays_for_sharing(winner):
     best = [np.pi / 2, 0, 0] if winner == "grid" else [*2 * np.pi * book, 0]
     X = np.random.default_rng(0).uniform(-3, 3, 300)
     y, runner = (output(best, X) > 0).astype(int), Watched()
-    found = gb.certify(MODEL, X, y, runner, "occam", training=QUICK)
+    found = gb.certify(MODEL, X, y, runner, "occam", classes=(0, 1), training=QUICK)
     assert ("bits" in found.terms) == (winner == "grid")
     order, masses = shuffled_order(300, 0), {"grid": 0.2, "codebook": 0.8}
     assert_is_one_of(found, occam_bounds(found, X[order], y[order], runner, None, masses))
@@ -168,7 +169,7 @@ def prior_of(options, loss=None, shots=None):
     if options.get("seen") is False:
         return TRAINED[:LIVE], (0.04, 0.15)
     if options.get("prior") == "learned":
-        return certified(200, loss, shots)[0].weights[:LIVE], (0.04, 0.15)
+        return certified(200, loss, shots, uncounted=50)[0].weights[:LIVE], (0.04, 0.15)
     return np.zeros(LIVE), (0.8,)
 
 
@@ -404,16 +405,18 @@ def test_weights_or_inputs_outside_their_ranges_are_refused():
 @pytest.mark.parametrize("given", [False, True])
 def test_best_splits_delta(drawn, monkeypatch, given):
     """Every candidate is checked, since the rows decide which of them wins."""
-    from qiskit_genbound.certificates.counting import Frozen
+    from qiskit_genbound.certificates.counting import Frozen, Measured
 
-    candidates, count = [], Frozen._certificate
+    candidates, measure = [], Frozen._measure
 
     def watched(frozen, candidate):
         call = len(frozen.runner.calls)
-        candidates.append((count(frozen, candidate), call))
-        return candidates[-1][0]
+        tally, shots = measure(frozen, candidate)
+        alone = Measured(replace(frozen, candidates=[candidate]), (tally,), (shots,))
+        candidates.append((alone.certificate(frozen.delta), call))
+        return tally, shots
 
-    monkeypatch.setattr(Frozen, "_certificate", watched)
+    monkeypatch.setattr(Frozen, "_measure", watched)
     found, _, _, runner = certified(400, method="best", **({"weights": TRAINED} if given else {}))
     shares = {"holdout": 0.6, "progressive": 0.3, "occam": 0.05, "pac-bayes": 0.05}
     shares = {"pac-bayes": 0.45, "occam": 0.45, "net": 0.1} if given else shares
@@ -460,8 +463,8 @@ def test_the_points_of_a_curve_share_delta():
     for found in gb.error_against_shots(
         MODEL, X, y, Watched(), (1, 9, 99), training=QUICK
     ).values():
-        assert_is(found, tail(np.arange(150) < round(150 * found.empirical), math.log(DELTA / 3)))
+        assert_is(found, tail(np.arange(130) < round(130 * found.empirical), math.log(DELTA / 3)))
     curves = gb.error_curves(gb.analyze("iris", layers=1, runner="exact", qfim_rows=0))
     for point in curves[curves["varied"] != "rows"].itertuples():
-        expected = tail(np.arange(75) < round(75 * point.counted), math.log(DELTA / 6))
+        expected = tail(np.arange(65) < round(65 * point.counted), math.log(DELTA / 6))
         assert point.certificate == pytest.approx(expected)

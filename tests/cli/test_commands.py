@@ -71,7 +71,7 @@ def test_own_files_to_report_to_predictions(genbound, table, tmp_path):
     code, output, notes = genbound("predict", tmp_path / "out", tmp_path / "new.csv")
     assert (code, output) == (
         0,
-        "line,prediction\n2,'=1+1\n3,\n4,plain\n",
+        "line,prediction\n2,'=1+1\n3,'=1+1\n4,plain\n",
     ) and "missing value" in notes
 
 
@@ -93,7 +93,7 @@ def test_other_tasks(genbound, words, expected):
 
 
 def test_regression_and_a_fake_device(genbound, table):
-    assert "regressor's mean" in genbound("analyze", table, "--label", "b", *FAST)[1]
+    assert "regressor keeps the mean" in genbound("analyze", table, "--label", "b", *FAST)[1]
     screen = genbound(
         "analyze", "iris", "--backend", "fake_manila", "--shots", 128, "--qfim-rows", 1
     )[1]

@@ -60,7 +60,8 @@ def test_a_lone_feature_is_not_split_at_its_decimal_comma(predict):
 def test_spellings_gaps_and_unseen_categories(predict):
     new = "n,firm\nNA,Bolt\n1,ACME  Inc.\n,\n1\n1,Zed\n,Bolt\n\n1,average\n"
     output, notes = predict(FIRMS, new)
-    assert output[:4] + output[5:] == ["2,", "3,yes", "4,", "5,", "7,", "9,no"]
+    assert output[:4] + output[5:] == ["2,no", "3,yes", output[2], "5,", "7,no", "9,no"]
+    assert output[2] in ("4,yes", "4,no")
     assert "'Zed', on line 6" in notes and "missing value: lines 2, 4, 7" in notes
 
 

@@ -96,10 +96,16 @@ def check(tmp_path, seed, rows):
     except gb.GenboundError as error:
         assert re.search(r"line \d+, column .*--decimal", str(error)), error
         return False
-    complete = table.notna().all(axis=1).to_numpy()
-    assert found.X.to_numpy().tolist() == table[complete].drop(columns="class").to_numpy().tolist()
-    assert found.y.tolist() == table["class"][complete].tolist()
-    everything = [*places[complete], *noted_lines(found.notes), *[header_line] * bool(header_line)]
+    cells = table.drop(columns="class")
+    assert (
+        found.X.astype(object).fillna("gap").to_numpy().tolist()
+        == cells.astype(object).fillna("gap").to_numpy().tolist()
+    )
+    assert found.y.tolist() == table["class"].tolist()
+    imputed = [note for note in found.notes if "imputed" in note]
+    assert noted_lines(imputed) == places[cells.isna().any(axis=1)].tolist()
+    others = noted_lines(set(found.notes) - set(imputed))
+    everything = [*places, *others, *[header_line] * bool(header_line)]
     assert sorted(everything) == list(range(1, lines + 1))
     return True
 

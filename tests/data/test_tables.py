@@ -38,7 +38,7 @@ SAME = {
     "id": CLEAN.assign(Id=RNG.permutation(900)[:20])[["Id", *CLEAN]].to_csv(index=False),
     "unnamed running number": CLEAN.assign(k=range(100, 160, 3))[["k", *CLEAN]].to_csv(index=False),
     "thousands": CLEAN.assign(mass=CLEAN["mass"].map("{:,}".format)).to_csv(index=False),
-    "missing cells": TEXT + "?,1,north,oak\n1,NA,north,oak\n1,1,north,\n",
+    "a row of gaps": TEXT + "?,NA,NA,\n",
     "typographic minus": TEXT.replace("-", "\u2212"),
     "full stop": TEXT.replace("oak", "oak.", 1),
     "letter case": TEXT.replace("oak", "OAK", 2),
@@ -54,9 +54,9 @@ SAME = {
     "tickets": CLEAN.assign(code=["PC " * (k % 4 == 0) + str(977 * k) for k in range(20)]).to_csv(
         index=False
     ),
-    "a short row": TEXT + "1,north,oak\n",
+    "a scrap": TEXT + "1\n",
     "arff": "% Trees, by hand\n@RELATION t\n@attribute width real\n@attribute\tmass\tinteger\n"
-    f"@attribute site string\n@attribute 'class' {{oak, elm}}\n@data\n{BODY}% end\n?,1,north,oak\n",
+    f"@attribute site string\n@attribute 'class' {{oak, elm}}\n@data\n{BODY}% end\n",
 }
 
 
@@ -87,7 +87,16 @@ def test_no_header_and_a_label_anywhere(tmp_path):
 
 def test_it_says_what_it_left_out(tmp_path):
     notes = " ".join(read(tmp_path, SAME["id"] + "1,?,1,north,oak\n", classes=["Oak", "elm"]).notes)
-    assert "column Id: an identifier" in notes and "1 row(s) with missing values: line 22" in notes
+    assert "column Id: an identifier" in notes and "to be imputed: line 22" in notes
+
+
+def test_rows_with_gaps_stay_and_a_short_one_loses_its_label(tmp_path):
+    found = read(tmp_path, TEXT + "?,1,north,oak\n1,2,NA,elm\n1,1,north,\n1,2,north\n")
+    assert found.X[20:].isna().sum().tolist() == [1, 0, 1]
+    assert found.y[20:].tolist() == ["oak", "elm", None, None]
+    assert "no label or too few cells: lines 24-25" in found.notes[-1]
+    numbers = read(tmp_path, "a,class\n1.5,0\n2.5,\n3.5,1\n", classes=[0, 1])
+    assert list(map(repr, numbers.y)) == ["0", "None", "1"]
 
 
 def test_workbooks(tmp_path):

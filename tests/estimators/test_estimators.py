@@ -36,11 +36,11 @@ def test_frames_with_text_columns_and_string_labels():
 @pytest.mark.parametrize("kind", [gb.QuantumClassifier, gb.QuantumRegressor])
 def test_tuning_and_preprocessing_see_only_uncounted_rows(kind):
     grid = {"layers": [1, 2], "preprocessor__n_components": [1, 3]}
-    rows, y, counted = X.to_numpy().copy(), Y.to_numpy().copy(), shuffled_order(150, 4)[38:]
+    rows, y, counted = X.to_numpy().copy(), Y.to_numpy().copy(), shuffled_order(150, 4)[52:]
     first = kind(preprocessor=PCA(), param_grid=grid, random_state=4).fit(rows, y)
     rows[counted], y[counted] = -3 * rows[counted], 2 - y[counted]
     second = kind(preprocessor=PCA(), param_grid=grid, random_state=4).fit(rows, y)
-    assert first.best_params_ == second.best_params_ and first.certificate_.n == 112
+    assert first.best_params_ == second.best_params_ and first.certificate_.n == 98
     assert np.array_equal(first.predict(rows), second.predict(rows))
     assert first.certificate_.risk_bound < second.certificate_.risk_bound
 

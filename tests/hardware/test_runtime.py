@@ -188,7 +188,7 @@ def test_jobs_from_plan_to_report(cloud, genbound, tmp_path, monkeypatch):
         f'data = "iris"\nbackend = "{NAME}"\nshots = 64\nqfim_rows = 1\nmax_qpu_seconds = 99\n'
     )
     planned = json.loads(genbound("jobs", "plan", spec, "--json")[1])
-    assert planned["shots"] == 64 * (75 + 16 + 225) and not cloud.jobs()
+    assert planned["shots"] == 64 * (65 + 16 + 225) and not cloud.jobs()
     assert genbound("jobs", "submit", spec, "--max-qpu-seconds", planned["seconds"] - 1)[0] == 2
     assert not cloud.jobs()
 
@@ -214,7 +214,7 @@ def test_an_early_vote_takes_one_round_for_each_submit(cloud, tmp_path):
         f'data = "iris"\nbackend = "{NAME}"\nshots = 256\nqfim_rows = 0\nearly_stop = '
         "true\nmax_qpu_seconds = 99"
     )
-    assert gb.plan_jobs(spec).shots == 75 * 256
+    assert gb.plan_jobs(spec).shots == 65 * 256
     while gb.submit_jobs(spec).jobs:
         gb.job_status(spec)
     assert gb.collect_jobs(spec).certificate.shots < 75 * 128

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import qiskit_genbound as gb
+from tests.oracles import shuffled_order
 
 OPTIONS = [
     {"method": "pac-bayes", "shape": "qfim"},
@@ -44,7 +45,8 @@ def test_each_interface_gives_the_same_certificate(genbound, options):
         and options.items() <= printed["settings"].items()
     )
 
-    given = np.random.default_rng([0, 5]).permutation(100)[20:]
+    tested = np.random.default_rng([0, 5]).permutation(100) < 20
+    given = np.sort(shuffled_order(100, 0)[~tested])
     point = gb.sweep({"grid": {"data": "iris"}, "fixed": QUICK | options}, workers=1)
     alone = gb.certify(
         MODEL,

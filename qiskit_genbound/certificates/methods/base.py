@@ -48,6 +48,7 @@ class Count:
         outputs: The predictor's outputs on them, once for each repeat.
         losses: The loss at each of those outputs.
         delta: The chance of failure that the bound may use.
+        memo: For what `bound` works out that no delta changes. It may be asked at many.
     """
 
     proposal: Proposal
@@ -56,6 +57,13 @@ class Count:
     losses: Array
     delta: float
     runner: Runner
+    memo: dict[str, Any] = field(default_factory=dict)
+
+    def only(self, kept: Array) -> "Count":
+        """The count on the rows of a mask."""
+        asked = np.tile(kept, self.proposal.repeats)
+        outputs, losses = self.outputs[asked], self.losses[asked]
+        return replace(self, rows=self.rows[kept], outputs=outputs, losses=losses, memo={})
 
     @property
     def n(self) -> int:
@@ -83,10 +91,15 @@ class Method:
 
     Attributes:
         needs_exact_values: Whether it refuses runners that take shots.
+        bounds_any_rows: Whether `bound` also holds on a part of the counted rows that was picked
+            without the predictor. Copies among the rows withhold any other method's certificate.
+        bounds_classes: Whether each class gets a bound, which `metric="balanced"` needs.
     """
 
     name: ClassVar[str]
     needs_exact_values: ClassVar[bool] = False
+    bounds_any_rows: ClassVar[bool] = False
+    bounds_classes: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -99,9 +112,9 @@ class Method:
         return [(self, 1.0)]
 
     def uncounted(self, rows: int, call: Call) -> int:
-        """How many of that many rows to leave free."""
+        """How many of that many rows, or groups, to leave free."""
         if not self.sees_counted_rows:
-            return 0 if call.has_weights else quarter(rows)
+            return 0 if call.has_weights else call.training_size(rows)
         return min(_PREPROCESSING_ROWS, quarter(rows)) if call.preprocessing else 0
 
     def check(self, problem: Problem) -> None:
@@ -185,13 +198,15 @@ def resolve(method: Any, options: Mapping[str, Any], others: Collection[str] = (
         raise GenboundError(f'method "{kind.name}": {error}') from None
 
 
-def fewest_uncounted(method: Method, rows: int, call: Call) -> int:
+def free_rows(method: Method, split: Split, call: Call) -> int:
     """How many leading rows no part of the method counts."""
-    return min(part.uncounted(rows, call) for part, _ in method.parts(call))
+    if split.uncounted is not None:
+        return split.uncounted
+    return split.rows_in(min(part.uncounted(split.units, call) for part, _ in method.parts(call)))
 
 
 def quarter(rows: int) -> int:
-    """The training share of a split. A quarter gave the smallest certificates."""
+    """What a method that also trains on the counted rows leaves free at most."""
     return max(1, round(rows / 4))
 
 

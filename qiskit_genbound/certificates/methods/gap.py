@@ -38,12 +38,14 @@ class _Gap(Uniform):
             raise GenboundError(f'method "{self.name}" takes one observable; use method="net"')
 
     def bound(self, count: Count) -> Bound:
-        circuit = counted_circuit(count)
-        surrogates = _surrogates(count, circuit.model)
-        choices = []
-        for complexity, nats in self._classes(
-            circuit.model, count.runner, count.n, circuit.centres[0]
-        ):
+        circuit, memo = counted_circuit(count), count.memo
+        if not memo:
+            memo["surrogates"] = _surrogates(count, circuit.model)
+            memo["classes"] = self._classes(
+                circuit.model, count.runner, count.n, circuit.centres[0]
+            )
+        surrogates, choices = memo["surrogates"], []
+        for complexity, nats in memo["classes"]:
             for mean_loss, slope in surrogates:
                 cost = nats + math.log(len(surrogates))
                 gap = bounds.rademacher_gap(

@@ -22,6 +22,7 @@ class Holdout(Method):
     """R <= Bin(k, n, delta)."""
 
     name = "holdout"
+    bounds_any_rows = bounds_classes = True
 
     def check(self, problem: Problem) -> None:
         if problem.call.has_weights and problem.call.seen:

@@ -30,13 +30,9 @@ class Net(OnBox):
     def bound(self, count: Count) -> Bound:
         circuit, task, n = counted_circuit(count), count.task, count.n
         box = self.box(circuit.model, count.runner)
-        weights = box.locate(circuit.centres[0])
-        angles, targets = circuit.angles(count.rows.X), task.encode(count.rows.y)
-        totals = np.zeros(len(_CELLS))
-        for k, cells in enumerate(_CELLS.tolist()):
-            at_centre = circuit.measure(box.cell_centre(weights, cells), angles).value
-            totals[k] = task.losses(at_centre, targets, slack=box.reach / cells).sum()
-        nats = _price(box, _CELLS)
+        if "totals" not in count.memo:
+            count.memo["totals"] = _margin_losses(count, box)
+        totals, nats = count.memo["totals"], _price(box, _CELLS)
         best = risk_tail(totals, n, nats - math.log(count.delta), task.zero_one).argmin()
         bound = bounds.occam(totals[best], n, nats[best], count.delta, zero_one=task.zero_one)
         terms = {**bound.terms, "margin_loss": totals[best] / n, "cells": int(_CELLS[best])}
@@ -49,6 +45,18 @@ class Net(OnBox):
         cells = 2 ** math.ceil(math.log2(max(box.reach / pilot.narrow_margin, 1)))
         nats = _price(box, float(cells)) - math.log(outlook.delta)
         return Curve(pilot, lambda n: float(risk_tail(pilot.rate * n, n, nats, zero_one=True)))
+
+
+def _margin_losses(count: Count, box: Box) -> Array:
+    """The total loss at the centre of the weights' cell, for each number of cells."""
+    circuit, task = counted_circuit(count), count.task
+    weights = box.locate(circuit.centres[0])
+    angles, targets = circuit.angles(count.rows.X), task.encode(count.rows.y)
+    totals = np.zeros(len(_CELLS))
+    for k, cells in enumerate(_CELLS.tolist()):
+        at_centre = circuit.measure(box.cell_centre(weights, cells), angles).value
+        totals[k] = task.losses(at_centre, targets, slack=box.reach / cells).sum()
+    return totals
 
 
 def _price(box: Box, cells: Array | float) -> Array:

@@ -43,6 +43,7 @@ class Occam(Method):
     """
 
     name = "occam"
+    bounds_any_rows = True
     prior: str | None = None
 
     def __post_init__(self) -> None:

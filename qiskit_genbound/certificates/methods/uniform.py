@@ -29,6 +29,7 @@ class Uniform(Method):
     """Certifies the trained weights themselves."""
 
     needs_exact_values = True
+    bounds_any_rows = True
 
     def refine(self, problem: Problem, proposal: Proposal | None, split: Split) -> Proposal:
         weights, history = given_or_trained(problem, problem.encode(split.rows))

@@ -89,6 +89,8 @@ def check_usable(certificate: Certificate) -> None:
         raise ValueError("its preprocessor does not fit its circuit")
     if predictor.columns is not None and len(list(map(str.lower, predictor.columns))) != row.size:
         raise ValueError("its columns do not fit its preprocessor")
+    if predictor.fill and len(predictor.fill) != row.size:
+        raise ValueError("its values for gaps do not fit its columns")
     task = predictor.task
     task.decode(np.zeros((1, len(model.outputs))))
     if isinstance(task, Classification) and task.classes.shape != (max(2, len(model.outputs)),):

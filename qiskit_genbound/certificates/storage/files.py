@@ -8,6 +8,7 @@ from typing import Any
 
 from qiskit_genbound import checks, limits
 from qiskit_genbound.certificates.certificate import UNSTORED, Certificate
+from qiskit_genbound.certificates.class_table import ClassTable
 from qiskit_genbound.certificates.predictor import (
     OpenRunner,
     predictor_from_record,
@@ -16,12 +17,13 @@ from qiskit_genbound.certificates.predictor import (
 from qiskit_genbound.certificates.runner_records import noise_from_record
 from qiskit_genbound.certificates.storage.checks import check_same, check_usable
 from qiskit_genbound.certificates.storage.version_1 import from_version_1
+from qiskit_genbound.certificates.storage.version_2 import from_version_2
 from qiskit_genbound.data.writing import to_json, write_file
 from qiskit_genbound.errors import GenboundError, damaged
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator
 
-FORMAT, FORMAT_VERSION = "genbound-model", 2
+FORMAT, FORMAT_VERSION = "genbound-model", 3
 
 
 def save(certified: Any, path: str | Path, overwrite: bool = False) -> Path:
@@ -109,8 +111,11 @@ def _certificate(record: dict[str, Any], open_runner: OpenRunner) -> Certificate
         record = from_version_1(record)
     elif record["sha256"] != _digest(record):
         raise ValueError("it has changed since it was saved")
+    if record["version"] < 3:
+        record = from_version_2(record)
     names = [field.name for field in fields(Certificate) if field.name not in UNSTORED]
     stored = {name: record["certificate"][name] for name in names}
+    stored["classes"] = stored["classes"] and ClassTable(**stored["classes"])
     stored["assumptions"] = tuple(stored["assumptions"])
     stored["terms"] = {  # JSON holds an infinity as text
         name: float(value) if isinstance(value, str) else value

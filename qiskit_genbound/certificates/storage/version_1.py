@@ -27,7 +27,8 @@ def from_version_1(record: dict[str, Any]) -> dict[str, Any]:
     if any(map(_lost_its_digits, record["preprocessor"])):
         lost = "its scaler was saved with too few digits, so it is not the model that was certified"
         warnings.warn(f"this model's bound is now 1: {lost}; fit and save it again", stacklevel=4)
-        certificate = {**certificate, "value": 1.0, "name": f"no guarantee, since {lost}"}
+        certificate = {**certificate, "value": 1.0, "status": "withheld"}
+        certificate["withheld"] = f"{lost}; fit and save it again"
     return {
         **record,
         "certificate": certificate,
