@@ -27,6 +27,17 @@ def heavy_tailed(rng, y):
     return rng.standard_cauchy((len(y), rng.integers(1, 5)))
 
 
+def blobs(rng, y):
+    centres = 10 * rng.normal(size=(rng.integers(2, 11), rng.integers(2, 9)))
+    return centres[rng.integers(len(centres), size=len(y))] + rng.normal(
+        size=(len(y), centres.shape[1])
+    )
+
+
+def on_a_curve(rng, y):
+    return np.sin(rng.normal(size=(len(y), 1)) * [1, 2, 3])
+
+
 def rounded(rng, y):
     return correlated(rng, y)[:, : rng.integers(1, 5)].round(rng.integers(2))
 
@@ -72,6 +83,8 @@ TABLES = [
     continuous,
     correlated,
     heavy_tailed,
+    blobs,
+    on_a_curve,
     rounded,
     small_counts,
     words,

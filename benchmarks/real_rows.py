@@ -88,6 +88,13 @@ def copied(times):
     return case
 
 
+def jittered(rng):
+    """Five noisy copies of each row, shuffled."""
+    index = rng.permutation(np.tile(np.arange(60), 5))
+    X = rng.normal(size=(60, 4))[index] + 0.05 * rng.normal(size=(300, 4))
+    return coin_flips(X, rng.integers(2, size=60)[index])
+
+
 def oversampled(rng):
     """20 of 200 rows are drawn again to 180. The features are noise, and new data is balanced."""
     index = np.r_[np.arange(20, 200), rng.integers(20, size=180)]
@@ -193,6 +200,7 @@ CASES = {
     "search": search,
     "doubled file": copied(2),
     "five copies": copied(5),
+    "jittered copies": jittered,
     "oversampled": oversampled,
     "series, 0.99": series(0.99),
     "series, 0.7": series(0.7),

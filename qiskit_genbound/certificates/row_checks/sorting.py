@@ -10,7 +10,7 @@ from qiskit_genbound.checks import Array
 Columns = list[tuple[Array, bool]]
 _FEW_BLOCKS, _HIDDEN_BLOCKS = 6, 3
 _TELLING_STEPS = 6
-_TREND_DEGREE = 4
+_TREND_DEGREE, _VALUES_A_BEND, _MOST_BENDS = 4, 40, 32
 
 
 def unsorted(columns: Columns, classes: Array) -> tuple[Array, Array]:
@@ -30,9 +30,12 @@ def unsorted(columns: Columns, classes: Array) -> tuple[Array, Array]:
             blocks = crossed(blocks, codes)
         else:
             ranks = pd.Series(values).rank(pct=True, na_option="bottom").to_numpy()
-            trends += [_standardised(values[:, None]), np.vander(ranks, _TREND_DEGREE + 1)]
+            trends += [standardised(values[:, None]), np.vander(ranks, _TREND_DEGREE + 1)]
+            # Each bend needs many values, or it could follow single subjects.
+            bends = np.linspace(0, 1, min(codes.max() // _VALUES_A_BEND, _MOST_BENDS) + 2)[1:-1]
+            trends.append((ranks[:, None] - bends).clip(0))
     by_block = np.argsort(blocks, kind="stable")
-    table, blocks = _standardised(table)[by_block], blocks[by_block]
+    table, blocks = standardised(table)[by_block], blocks[by_block]
     basis = np.column_stack([np.ones(len(blocks)), *trends])[by_block]
     for block in np.split(np.arange(len(blocks)), np.flatnonzero(np.diff(blocks)) + 1):
         table[block] -= basis[block] @ np.linalg.lstsq(basis[block], table[block])[0]
@@ -42,7 +45,7 @@ def unsorted(columns: Columns, classes: Array) -> tuple[Array, Array]:
 
 def hidden_blocks(columns: Columns) -> Array:
     """Each row's block, should the file be sorted by an absent column with very few values."""
-    table = _standardised(np.column_stack([values for values, _ in columns]))
+    table = standardised(np.column_stack([values for values, _ in columns]))
     edges = [0, len(table)]
     for _ in range(_HIDDEN_BLOCKS - 1):
         gains = np.concatenate([_gains(table[a:b]) for a, b in pairwise(edges)])
@@ -80,8 +83,8 @@ def crossed(first: Array, second: Array) -> Array:
     return pd.factorize(first * (second.max() + 1) + second)[0]
 
 
-def _standardised(table: Array) -> Array:
-    """With a gap at its column's mean."""
+def standardised(table: Array) -> Array:
+    """Each column with mean 0 and spread 1, and 0 in its gaps."""
     known = np.isfinite(table)
     means = np.where(known, table, 0).sum(axis=0) / known.sum(axis=0).clip(1)
     centred = np.where(known, table - means, 0)
