@@ -104,7 +104,8 @@ def oversampled(rng):
 def series(memory):
     def case(rng):
         values = lfilter([1], [1, -memory], rng.normal(size=(1400, 5)), axis=0)[1000:]
-        return coin_flips(values[:, :4], values[:, 4] > 0)
+        y = values[:, 4] > 0
+        return coin_flips(values[:, :4], y) if y.any() and not y.all() else case(rng)
 
     return case
 

@@ -1,5 +1,6 @@
 """A circuit with its weights, as a predictor."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -65,9 +66,12 @@ class CircuitPredictor(Predictor):
     @property
     def adjectives(self) -> list[str]:
         """What sets it apart from one circuit's exact values."""
+        copies = len(self.runner.noise.programs(self.model))
+        shots = copies * math.ceil((self.runner.shots or 0) / copies)
         applies = {
             "randomised": self.is_randomised,
-            f"{self.runner.shots or 0:,}-shot": not self.runner.exact,
+            f"{shots:,}-shot": not self.runner.exact,
+            f"{copies}-copy": copies > 1,
             "early-stopping": self.early_stop,
         }
         return [word for word, holds in applies.items() if holds]

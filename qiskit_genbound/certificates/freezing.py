@@ -157,7 +157,8 @@ def _check_combination(
         raise GenboundError("seen=False has no meaning without weights")
     if not runner.independent_rows:
         raise GenboundError(
-            "error mitigation ties rows together, which voids a certificate; turn it off"
+            "error mitigation and init_qubits=False tie rows together, which voids a certificate; "
+            "leave that option out"
         )
     read = [method.training_options(call) for method in methods]
     if None not in read:

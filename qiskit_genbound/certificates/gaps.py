@@ -20,6 +20,7 @@ from qiskit_genbound.geometry.lipschitz import (
 )
 from qiskit_genbound.models.angles import Range
 from qiskit_genbound.models.model import Model
+from qiskit_genbound.models.noise import only_program
 from qiskit_genbound.models.program import Program
 from qiskit_genbound.runners.protocol import Runner, check_call
 
@@ -183,7 +184,7 @@ def gap_bound(
         ranges = {"input_range": input_range, "weight_range": weight_range}
         checks.unused("for the trace-norm bound, which holds everywhere", weights=weights, **ranges)
     program, point = (
-        runner.noise.program(model),
+        only_program(runner.noise, model, "a gap bound"),
         None if weights is None else model.check_weights(weights),
     )
     classes = class_complexity(

@@ -11,6 +11,7 @@ from qiskit_genbound.checks import Array
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.engine import Engine
+from qiskit_genbound.simulator.pool import Pool
 from qiskit_genbound.simulator.runner import exact_twin, live_weights
 from qiskit_genbound.training.fitting import Fit, TrainingOptions, fit
 from qiskit_genbound.training.loss_gradient import Objective
@@ -127,7 +128,7 @@ class Problem:
         return np.concatenate(means) * self.n
 
     @cached_property
-    def engine(self) -> Engine:
+    def engine(self) -> Engine | Pool:
         """The exact simulation of the runner. It guides searches, and never enters a bound."""
         return exact_twin(self.runner).engine(self.model)
 

@@ -130,7 +130,7 @@ def _baseline(found: "Certificate") -> str | None:
     )
     if found.value < 1 - right:
         return None
-    return f"it is not shown to beat always answering {_name(table.labels[commonest])}"
+    return f'it is not shown to beat always answering "{_short(table.labels[commonest])}"'
 
 
 def _classes(labels: Sequence[Any]) -> str:

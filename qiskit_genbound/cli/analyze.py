@@ -74,7 +74,11 @@ def analyze(
     layout: Annotated[
         list[int] | None, Option(metavar="QUBIT ...", help="The device's qubits to use.")
     ] = None,
+    copies: shared.Copies = None,
+    instance: shared.Instance = None,
+    account: shared.Account = None,
     max_qpu_seconds: shared.Budget = None,
+    max_execution_time: shared.JobLimit = None,
     ledger: shared.Ledger = None,
     out: shared.Report = None,
     force: shared.Force = False,
@@ -89,7 +93,9 @@ def analyze(
 
     # What was left at its default must not tie a device's run to that default.
     defaults = {name: field.default for name, field in Spec.model_fields.items()}
-    given = {name: value for name, value in settings.items() if value != defaults.get(name)}
+    given = {
+        name: value for name, value in settings.items() if value not in (None, defaults.get(name))
+    }
     shared.check_report_folder(out, force)
     shared.show_analysis(gb.analyze(**given), out, force, as_json)
 

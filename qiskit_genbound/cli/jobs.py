@@ -21,13 +21,16 @@ def plan(
     spec: Spec,
     ledger: shared.Ledger = None,
     backend: shared.Backend = None,
+    copies: shared.Copies = None,
+    instance: shared.Instance = None,
+    account: shared.Account = None,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Print circuits, shots, jobs and QPU seconds. Sends nothing."""
+    """Print the cost with and without copies, the queue waits, and who pays. Sends nothing."""
     from qiskit_genbound.data.writing import to_json
 
-    cost = gb.plan_jobs(spec, ledger, backend)
-    print(to_json(vars(cost)) if as_json else f"Still to run: {cost}. Nothing was sent.")
+    cost = gb.plan_jobs(spec, ledger, backend, copies=copies, instance=instance, account=account)
+    print(to_json(vars(cost)) if as_json else f"Still to run: {cost}\nNothing was sent.")
 
 
 @app.command()
@@ -35,19 +38,27 @@ def submit(
     spec: Spec,
     ledger: shared.Ledger = None,
     backend: shared.Backend = None,
+    copies: shared.Copies = None,
+    instance: shared.Instance = None,
+    account: shared.Account = None,
     max_qpu_seconds: shared.Budget = None,
+    max_execution_time: shared.JobLimit = None,
 ) -> None:
     """Send the jobs and return. Run it again to resume, or to retry failed jobs."""
-    cost = gb.submit_jobs(spec, ledger, backend, max_qpu_seconds)
+    cost = gb.submit_jobs(**locals())
     print(f"Submitted {cost}." if cost.jobs else "Every job has been submitted already.")
 
 
 @app.command()
 def status(
-    spec: AnySpec = None, ledger: shared.Ledger = None, backend: shared.Backend = None
+    spec: AnySpec = None,
+    ledger: shared.Ledger = None,
+    backend: shared.Backend = None,
+    copies: shared.Copies = None,
+    account: shared.Account = None,
 ) -> None:
     """List the jobs, and store the results of those that have finished."""
-    _print_entries(gb.job_status(spec, ledger, backend))
+    _print_entries(gb.job_status(**locals()))
 
 
 @app.command()
@@ -55,19 +66,28 @@ def collect(
     spec: AnySpec = None,
     ledger: shared.Ledger = None,
     backend: shared.Backend = None,
+    copies: shared.Copies = None,
+    account: shared.Account = None,
     out: shared.Report = None,
     force: shared.Force = False,
     as_json: shared.AsJson = False,
 ) -> None:
     """Build the report from the ledger. Sends nothing."""
     shared.check_report_folder(out, force)
-    shared.show_analysis(gb.collect_jobs(spec, ledger, backend), out, force, as_json)
+    analysis = gb.collect_jobs(spec, ledger, backend, copies=copies, account=account)
+    shared.show_analysis(analysis, out, force, as_json)
 
 
 @app.command()
-def cancel(spec: Spec, ledger: shared.Ledger = None, backend: shared.Backend = None) -> None:
+def cancel(
+    spec: Spec,
+    ledger: shared.Ledger = None,
+    backend: shared.Backend = None,
+    copies: shared.Copies = None,
+    account: shared.Account = None,
+) -> None:
     """Cancel the unfinished jobs of a spec or a run. Finished results are kept."""
-    _print_entries(gb.job_status(spec, ledger, backend, cancel=True))
+    _print_entries(gb.job_status(**locals(), cancel=True))
 
 
 def _print_entries(entries: list[Any]) -> None:

@@ -37,6 +37,17 @@ Seed = Annotated[
 Backend = Annotated[
     str | None, Option(metavar="NAME", help="An IBM device, or a fake one such as fake_fez.")
 ]
+Copies = Annotated[
+    str | None, Option(metavar="N", help="Copies of the circuit side by side: a number, or auto.")
+]
+Instance = Annotated[
+    str | None, Option(metavar="NAME", help="The IBM instance to bill: a name or CRN.")
+]
+Account = Annotated[str | None, Option(metavar="NAME", help="A saved IBM account.")]
+JobLimit = Annotated[
+    int | None,
+    Option(metavar="T", help="Each job's limit in QPU seconds; by default twice its estimate."),
+]
 Budget = Annotated[
     float | None, Option(metavar="T", help="The budget. Nothing goes to a real device without one.")
 ]

@@ -19,6 +19,8 @@ def predict(
     seed: Annotated[int | None, Option(help="Fixes the shots; by default they are fresh.")] = None,
     max_qpu_seconds: shared.Budget = None,
     ledger: shared.Ledger = None,
+    instance: shared.Instance = None,
+    account: shared.Account = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write the CSV here instead of printing it.")
     ] = None,
@@ -34,7 +36,14 @@ def predict(
     if out is not None:
         check_free(out, force)
     saved = model / "model.json" if model.is_dir() else model
-    opened = partial(load, saved, ledger=ledger, max_qpu_seconds=max_qpu_seconds)
+    opened = partial(
+        load,
+        saved,
+        ledger=ledger,
+        max_qpu_seconds=max_qpu_seconds,
+        instance=instance,
+        account=account,
+    )
     certificate = opened(seed=seed)
     if certificate.device and seed is None:
         # A device's shots are fresh anyway. Its seed names its jobs, so a rerun pays nothing.

@@ -4,19 +4,20 @@ import math
 from collections.abc import Collection
 from typing import Any
 
-from qiskit.circuit import Delay
 from qiskit.transpiler import Target
 
+from qiskit_genbound.devices.timing import Use
 from qiskit_genbound.models.gate_noise import GateNoise
 
 # IBM's default delay between shots, for backends that do not state their own.
-_REP_DELAY = 250e-6
-
-Use = tuple[str, tuple[int, ...]]
+REP_DELAY = 250e-6
 
 
-def gate_noise(backend: Any, uses: Collection[Use]) -> GateNoise:
-    """The gate errors of `NoiseModel.from_backend`, for the used gates alone, and the readout."""
+def gate_noise(backend: Any, uses: Collection[Use], twirled: bool = False) -> GateNoise:
+    """The gate errors of `NoiseModel.from_backend`, for the used gates alone, and the readout.
+
+    A `twirled` measurement misreads 0 and 1 equally often.
+    """
     from qiskit_aer import AerSimulator
     from qiskit_aer.noise import NoiseModel
     from qiskit_aer.noise.device import basic_device_gate_errors
@@ -36,11 +37,11 @@ def gate_noise(backend: Any, uses: Collection[Use]) -> GateNoise:
     relaxes = bool(whole.qubit_properties)
     for name, qubits, error in basic_device_gate_errors(target=part, thermal_relaxation=relaxes):
         model.add_quantum_error(error, name, qubits)
-    properties = _properties(backend)
+    reported = None if twirled else _properties(backend)
     for (qubit,) in sorted(qubits for name, qubits in uses if name == "measure"):
         if error := getattr(whole["measure"].get((qubit,)), "error", None):
-            model.add_readout_error(_confusion(properties, qubit, error), [qubit])
-    return GateNoise.from_aer(model, [_relaxation_pass(whole)] if relaxes else [])
+            model.add_readout_error(_confusion(reported, qubit, error), [qubit])
+    return GateNoise.from_aer(model)
 
 
 def _confusion(properties: Any, qubit: int, error: float) -> list[list[float]]:
@@ -56,25 +57,10 @@ def _properties(backend: Any) -> Any:
     return backend.properties() if hasattr(backend, "properties") else None
 
 
-def _relaxation_pass(target: Target) -> Any:
-    from qiskit_aer.noise import RelaxationNoisePass
-
-    t1s = [getattr(qubit, "t1", None) or math.inf for qubit in target.qubit_properties]
-    t2s = [getattr(qubit, "t2", None) or math.inf for qubit in target.qubit_properties]
-    # A calibration can report T2 above 2 T1, which no channel has; Aer caps it too.
-    capped = [min(t2, 2 * t1) for t1, t2 in zip(t1s, t2s)]
-    return RelaxationNoisePass(t1s, capped, target.dt, op_types=Delay)
-
-
-def duration(target: Target, name: str, qubits: tuple[int, ...]) -> float:
-    """A gate's length in seconds, or 0 where the target gives none."""
-    return getattr(target[name].get(qubits), "duration", None) or 0.0
-
-
 def rep_delay(backend: Any) -> float:
     """The delay between shots, in seconds."""
     configuration = backend.configuration() if hasattr(backend, "configuration") else None
-    return getattr(configuration, "default_rep_delay", None) or _REP_DELAY
+    return getattr(configuration, "default_rep_delay", None) or REP_DELAY
 
 
 def calibration_time(backend: Any) -> str | None:

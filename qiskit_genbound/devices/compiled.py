@@ -1,8 +1,8 @@
 """A model as a device runs it, with the calibration of the qubits used. Plain data throughout."""
 
 import hashlib
+import itertools
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,15 +12,18 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Delay, Parameter
 
+from qiskit_genbound.devices.calibration import REP_DELAY
+from qiskit_genbound.devices.timing import Timing, Use, critical_path, waits
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.angles import affine_form
 from qiskit_genbound.models.gate_noise import GateNoise
 from qiskit_genbound.models.light_cone import light_cone
 from qiskit_genbound.models.lowering import lower
-from qiskit_genbound.models.paulis import PauliString, single_readout
+from qiskit_genbound.models.paulis import PauliString, Reads, single_readout
 from qiskit_genbound.models.program import (
     ROTATION_NAMES,
     STANDARD_GATES,
+    Channel,
     Gate,
     Op,
     Program,
@@ -28,6 +31,8 @@ from qiskit_genbound.models.program import (
     slot_of,
     slot_parameter,
 )
+
+_NO_TIME = 1e-13
 
 
 class NativeGate(NamedTuple):
@@ -59,6 +64,9 @@ class Compiled:
         basis_changes: For X, Y and Z in turn, the gates on qubit 0 before a measurement.
         errors: The calibration, as a `GateNoise` record.
         shot_seconds: The device's delay between shots, plus its slowest measurement.
+        timing: For scheduling. Without it, a qubit suffers nothing while it waits.
+        rep_delay: That delay alone.
+        others: The same circuit on other patches of the chip, run side by side with this one.
     """
 
     backend: str
@@ -69,19 +77,44 @@ class Compiled:
     basis_changes: list[list[NativeGate]]
     errors: list[Any]
     shot_seconds: float
+    timing: Timing | None = None
+    rep_delay: float = REP_DELAY
+    others: Sequence["Compiled"] = ()
 
     def to_record(self) -> dict[str, Any]:
         """A form that JSON can hold."""
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        record = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        others = [other.to_record() for other in self.others]
+        return {**record, "timing": self.timing and vars(self.timing), "others": others}
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Compiled":
         """The inverse of `to_record`."""
         gates = [NativeGate(*gate) for gate in record["gates"]]
         changes = [[NativeGate(*gate) for gate in change] for change in record["basis_changes"]]
-        compiled = cls(**{**record, "gates": gates, "basis_changes": changes})
+        timing = Timing(**record["timing"]) if record.get("timing") else None
+        others = [cls.from_record(other) for other in record.get("others", ())]
+        parts = {"gates": gates, "basis_changes": changes, "timing": timing, "others": others}
+        compiled = cls(**{**record, **parts})
         compiled.seconds_a_shot(), compiled.program, compiled.errors_digest
         return compiled
+
+    @property
+    def patches(self) -> list["Compiled"]:
+        """This one and the others."""
+        return [self, *self.others]
+
+    @property
+    def uses(self) -> list[Use]:
+        """The name and qubits of each of `all_gates`, once."""
+        return list(dict.fromkeys((gate.name, tuple(gate.qubits)) for gate in self.all_gates))
+
+    @property
+    def all_gates(self) -> list[NativeGate]:
+        """Every gate that any patch may run, its measurements included."""
+        endings = [NativeGate("measure", [0], []), *itertools.chain(*self.basis_changes)]
+        own = [gate._replace(qubits=[wire]) for wire in self.wires for gate in endings]
+        return [*self.gates, *own, *(gate for other in self.others for gate in other.all_gates)]
 
     @cached_property
     def noise(self) -> GateNoise:
@@ -94,29 +127,48 @@ class Compiled:
         rounded = [
             (name, qubits, (np.round(m, 8) + 0.0).tolist()) for name, qubits, m in self.errors
         ]
-        return hashlib.sha256(json.dumps(rounded).encode()).hexdigest()
+        others = [other.errors_digest for other in self.others]
+        return hashlib.sha256(json.dumps(rounded + others).encode()).hexdigest()
 
     @cached_property
     def program(self) -> Program:
-        """The circuit under its calibration, reading the model's own slots."""
+        """The circuit under its gates' errors, reading the model's own slots."""
         ops, sources = self.lowered(self.gates)
         return Program(tuple(ops), tuple(self.wires), self._readout, tuple(sources))
 
-    def gates_for(self, axes: PauliString) -> list[NativeGate]:
-        """The gates that can affect a measurement of `axes`, then its basis changes."""
-        program, read = self.program, [(self.wires[qubit], axis) for qubit, axis in axes]
-        cone = light_cone(program.ops, [single_readout(program, *pair) for pair in read])
-        kept = [self.gates[source] for source in sorted({program.sources[k] for k in cone})]
-        return kept + [gate for pair in read for gate in self._basis_change(*pair)]
+    def scheduled(self, reads: Reads) -> Program:
+        """`program`, with the waiting in the circuit that is sent to measure `reads`."""
+        key, program = ("scheduled", reads), self.program
+        if self.timing and key not in program.cache:
+            cone, measured = self._cone(reads), {self.wires[qubit] for qubit, _ in reads}
+            idle = dict(zip(cone, waits([self.gates[source] for source in cone], measured)))
+            ops: list[list[Op]] = [[] for _ in self.gates]
+            for op, source in zip(program.ops, program.sources):
+                ops[source].append(op)
+            for source, qubit, seconds in ((s, *wait) for s in cone for wait in idle[s]):
+                if seconds > _NO_TIME and (transfer := self.timing.relaxation(qubit, seconds)):
+                    ops[source].append(Channel(transfer, (qubit,)))
+            program.cache[key] = Program(tuple(itertools.chain(*ops)), program.wires, self._readout)
+        return program.cache.get(key, program)
+
+    def gates_for(self, axes: PauliString, reads: Reads | None = None) -> list[NativeGate]:
+        """The gates that can affect `reads`, by default `axes`, then the changes to that basis."""
+        kept = [self.gates[source] for source in self._cone(reads or frozenset(axes))]
+        return kept + [gate for q, axis in axes for gate in self._basis_change(self.wires[q], axis)]
 
     def seconds_a_shot(self) -> float:
-        """The circuit's critical path, with its longest basis change and the rest of a shot."""
-        clock: dict[int, float] = defaultdict(float)
-        for gate in self.gates:
-            end = max(clock[qubit] for qubit in gate.qubits) + gate.seconds
-            clock.update(dict.fromkeys(gate.qubits, end))
+        """The slowest patch's critical path, its longest basis change, and the rest of a shot."""
         change = max(sum(gate.seconds for gate in gates) for gates in self.basis_changes)
-        return max(clock.values(), default=0.0) + change + self.shot_seconds
+        own = critical_path(self.gates) + change + self.shot_seconds
+        return max([own, *(other.seconds_a_shot() for other in self.others)])
+
+    def _cone(self, reads: Reads) -> list[int]:
+        key, program = ("cone", reads), self.program
+        if key not in program.cache:
+            observables = [single_readout(program, self.wires[q], axis) for q, axis in reads]
+            cone = light_cone(program.ops, observables)
+            program.cache[key] = sorted({program.sources[k] for k in cone})
+        return program.cache[key]
 
     def lowered(self, gates: Sequence[NativeGate]) -> tuple[list[Op], list[int]]:
         """The ops of `gates` with their errors, and for each op the index of its gate."""

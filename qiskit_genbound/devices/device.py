@@ -7,10 +7,12 @@ from typing import Any
 from qiskit.providers import BackendV2
 
 from qiskit_genbound.devices.compiled import Compiled
+from qiskit_genbound.devices.patches import Copies, checked_copies
 from qiskit_genbound.devices.transpile import compile_for
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.noise import Noise
+from qiskit_genbound.models.paulis import Reads, reads_of
 from qiskit_genbound.models.program import Program
 
 
@@ -22,10 +24,14 @@ class Device(Noise):
         self._compiled: dict[str, Compiled] = {}
 
     @classmethod
-    def from_backend(cls, backend: Any, layout: Sequence[int] | None) -> "Device":
+    def from_backend(
+        cls, backend: Any, layout: Sequence[int] | None, copies: Copies = 1
+    ) -> "Device":
         """The device behind a `BackendV2`."""
         check_backend(backend)
-        return cls(partial(compile_for, backend=backend, layout=layout))
+        return cls(
+            partial(compile_for, backend=backend, layout=layout, copies=checked_copies(copies))
+        )
 
     def compiled(self, model: Model) -> Compiled:
         """The model's transpiled circuit."""
@@ -37,10 +43,20 @@ class Device(Noise):
         compiled = self.compiled(model)
         qubits = ", ".join(map(str, compiled.layout[:8])) + (", ..." if model.n_qubits > 8 else "")
         when = f", calibrated {compiled.calibrated_at[:10]}" if compiled.calibrated_at else ""
-        return f"gate and readout errors of {compiled.backend} on qubits {qubits}{when}"
+        kinds = "gate, idle and readout" if compiled.timing else "gate and readout"
+        pooled = f" and {len(compiled.others)} other patch(es), pooled" if compiled.others else ""
+        return f"{kinds} errors of {compiled.backend} on qubits {qubits}{pooled}{when}"
+
+    def program(self, model: Model) -> Program:
+        """That of the first patch. All have the same gates and slots."""
+        return self._place(model)
+
+    def programs(self, model: Model, reads: Reads | None = None) -> list[Program]:
+        reads = reads or reads_of(model.outputs)
+        return [patch.scheduled(reads) for patch in self.compiled(model).patches]
 
     def _place(self, model: Model) -> Program:
-        return self.compiled(model).program
+        return self.compiled(model).scheduled(reads_of(model.outputs))
 
 
 def check_backend(backend: Any) -> None:

@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from qiskit import QuantumCircuit, generate_preset_pass_manager, transpile
@@ -11,14 +12,18 @@ from qiskit.transpiler import Target, TranspilerError
 from qiskit.utils import apply_prefix
 
 from qiskit_genbound import checks
-from qiskit_genbound.devices import calibration
+from qiskit_genbound.devices import calibration, health
 from qiskit_genbound.devices.compiled import Compiled, NativeGate, slot_form
+from qiskit_genbound.devices.patches import Copies, find_patches
+from qiskit_genbound.devices.timing import Timing, duration, with_added
 from qiskit_genbound.errors import GenboundError, one_line
 from qiskit_genbound.models import transfers
+from qiskit_genbound.models.gate_noise import READOUT, ErrorKey, GateNoise, delay_key
 from qiskit_genbound.models.lowering import Wait
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.program import (
     STANDARD_GATES,
+    Channel,
     Transfer,
     X,
     Y,
@@ -29,51 +34,93 @@ from qiskit_genbound.models.program import (
 )
 
 
-def compile_for(model: Model, backend: Any, layout: Sequence[int] | None) -> Compiled:
+def compile_for(
+    model: Model,
+    backend: Any,
+    layout: Sequence[int] | None,
+    copies: Copies = 1,
+    twirled: bool = False,
+) -> Compiled:
     """The model in the backend's gates, with one symbolic parameter for each slot.
 
     Parameters only ever sit in single-qubit rotations, so no shifted angle can leave the range
-    that devices allow for `rzz`.
+    that devices allow for `rzz`. `twirled` says that measurements will be.
     """
     target = backend.target
     _check_fits(model, backend, layout)
     circuit = _with_delays(model, target)
     circuit.measure_all()  # so that the layout weighs readout errors too
-    settings = {"target": target, "initial_layout": layout and list(layout), "seed_transpiler": 0}
+    working = health.working_target(target)
+    settings = {"target": working, "initial_layout": layout and list(layout), "seed_transpiler": 0}
     try:
         # Level 2 chooses qubits by their errors, but its other stages may merge or drop slots.
         passes, gentle = (generate_preset_pass_manager(level, **settings) for level in (2, 1))
         passes.init, passes.optimization = gentle.init, gentle.optimization
         native = passes.run(circuit)
     except TranspilerError as error:
-        raise GenboundError(f"{backend.name} cannot run the model: {one_line(error)}") from None
+        where = "" if working is target else " on its working qubits and couplers"
+        raise GenboundError(
+            f"{backend.name} cannot run the model{where}: {one_line(error)}"
+        ) from None
 
     placed, identity = native.layout, list(model.ideal.wires)
     start = placed.initial_index_layout(filter_ancillas=True) if placed else identity
     wires = placed.final_index_layout() if placed else identity
     gates = _native_gates(native, target)
     changes = [_basis_change(axis, target, wires[0]) for axis in (X, Y, Z)]
-    endings = [NativeGate("measure", [0], []), *(gate for change in changes for gate in change)]
-    used = gates + [gate._replace(qubits=[wire]) for wire in wires for gate in endings]
-    check_native(used, backend)
+    bare = Compiled(backend.name, None, list(start), list(wires), gates, changes, [], 0.0)
+    check_native(bare.all_gates, backend)
+    if dead := health.first_dead(bare.all_gates, target):
+        raise GenboundError(f"{backend.name} has no working {dead}; choose another layout")
+    places = (
+        [{}] if copies == 1 else find_patches(gates, wires, backend, copies, layout is not None)
+    )
+    patches = [_moved(bare, moves, target) for moves in places]
+    uses = with_added(target, [use for patch in patches for use in patch.uses])
+    noise, delay = calibration.gate_noise(backend, uses, twirled), calibration.rep_delay(backend)
+    shared: dict[str, Any] = {
+        "calibrated_at": calibration.calibration_time(backend),
+        "rep_delay": delay,
+    }
+    first, *others = (_calibrated(replace(patch, **shared), target, noise) for patch in patches)
+    return replace(first, others=others)
 
-    uses = dict.fromkeys((gate.name, tuple(gate.qubits)) for gate in used)
-    noise = calibration.gate_noise(backend, uses)
-    for name, qubits in uses:
-        noise.measurement(*qubits) if name == "measure" else noise.channel(name, qubits)
-    for gate in gates:
+
+def _moved(bare: Compiled, moves: dict[int, int], target: Target) -> Compiled:
+    """The circuit on other qubits, with their gates' lengths."""
+
+    def moved(qubits: Sequence[int]) -> list[int]:
+        return [moves.get(qubit, qubit) for qubit in qubits]
+
+    def timed(gate: NativeGate) -> NativeGate:
         if gate.name == "delay":
-            noise.relaxation(gate.delay(), gate.qubits[0])
-    measuring = max(calibration.duration(target, "measure", (wire,)) for wire in wires)
-    return Compiled(
-        backend=backend.name,
-        calibrated_at=calibration.calibration_time(backend),
-        layout=list(start),
-        wires=list(wires),
-        gates=gates,
-        basis_changes=changes,
-        errors=noise.to_record(),
-        shot_seconds=calibration.rep_delay(backend) + measuring,
+            return gate
+        return gate._replace(seconds=duration(target, gate.name, tuple(gate.qubits)))
+
+    gates = [timed(gate._replace(qubits=moved(gate.qubits))) for gate in bare.gates]
+    return replace(bare, layout=moved(bare.layout), wires=moved(bare.wires), gates=gates)
+
+
+def _calibrated(patch: Compiled, target: Target, noise: GateNoise) -> Compiled:
+    """The patch with its own part of `noise`, and its timing."""
+    timing = Timing.of(target, patch.uses)
+    errors: dict[ErrorKey, Transfer] = {}
+    for name, qubits in with_added(target, patch.uses):
+        for each in (name, READOUT) if name == "measure" else (name,):
+            for op in noise.channel(each, qubits):
+                assert isinstance(op, Channel)
+                errors[each, qubits] = op.transfer
+    for gate in (gate for gate in patch.gates if gate.name == "delay"):
+        delay, qubit = gate.delay(), gate.qubits[0]
+        modelled = (op.transfer for op in noise.relaxation(delay, qubit) if isinstance(op, Channel))
+        if transfer := next(modelled, None) or timing.relaxation(qubit, gate.seconds):
+            errors[delay_key(delay, qubit)] = transfer
+    measuring = max(duration(target, "measure", (wire,)) for wire in patch.wires)
+    return replace(
+        patch,
+        errors=GateNoise(errors).to_record(),
+        shot_seconds=patch.rep_delay + measuring,
+        timing=timing,
     )
 
 
@@ -151,7 +198,7 @@ def _native_gates(circuit: QuantumCircuit, target: Target, shift: int = 0) -> li
             slot_form(a) if isinstance(a, ParameterExpression) and a.parameters else float(a)
             for a in item.params
         ]
-        seconds = calibration.duration(target, item.name, tuple(q + shift for q in qubits))
+        seconds = duration(target, item.name, tuple(q + shift for q in qubits))
         if item.name == "delay":
             angles, seconds = (angles, angles[0] * target.dt) if target.dt else ([], angles[0])
         gates.append(NativeGate(item.name, qubits, angles, seconds))

@@ -88,12 +88,13 @@ def measure_outputs(model: Model, request: Request, runner: Runner) -> Estimate:
     mean = np.tile([terms.get((), 0.0) for terms in model.outputs], (len(request.angles), 1))
     variance = np.zeros_like(mean)
     readings = runner.measure(model, [request])[0] if request.circuits else []
-    runner.shots_spent += request.total_shots
+    spent = sum(reading.spent for reading in readings)
+    runner.shots_spent += spent
     for basis, reading in zip(request.bases, readings):
         mean += reading.mean
         if request.shots:
-            variance += _variance_of_mean(basis, reading, request.shots)
-    return Estimate(mean, np.sqrt(variance), request.total_shots)
+            variance += _variance_of_mean(basis, reading, reading.shots)
+    return Estimate(mean, np.sqrt(variance), spent)
 
 
 def shifted(angles: Array, slots: Array) -> Array:

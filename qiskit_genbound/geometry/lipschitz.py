@@ -29,7 +29,7 @@ def lipschitz(
     Where an angle is not affine in the weights (x * w, say), it holds within the ranges given.
     """
     check_call(model, runner)
-    program = runner.noise.program(model)
+    program = widest_program(model, runner)
     ranges = checked_ranges(input_range, weight_range)
     norm = half_spread(model, program)
     value = bounds.pauli_lipschitz(
@@ -47,6 +47,11 @@ def lipschitz(
         {"norm": norm},
         assumptions=assumptions,
     )
+
+
+def widest_program(model: Model, runner: Runner) -> Program:
+    """Of the copies that are pooled, the one whose outputs can move most. It bounds their mean."""
+    return max(runner.noise.programs(model), key=lambda program: half_spread(model, program))
 
 
 def sampled_lipschitz(

@@ -10,10 +10,11 @@ from qiskit_genbound.checks import Array
 from qiskit_genbound.geometry import metrics
 from qiskit_genbound.geometry.fisher import Fisher, checked_call, gram
 from qiskit_genbound.geometry.shot_fisher import fisher_request, measure_fisher
-from qiskit_genbound.geometry.tomography import state_design
+from qiskit_genbound.geometry.tomography import state_design, whole_state
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.program import is_unitary, wires_of
 from qiskit_genbound.runners.protocol import Request, Runner
+from qiskit_genbound.simulator.pool import pooled
 from qiskit_genbound.simulator.states import final_state_engine, state_tangents
 from qiskit_genbound.threads import in_threads, serial_blas
 
@@ -37,6 +38,7 @@ def qfim(
 
     It is the SLD matrix, which is 4 times the Fubini-Study metric on pure states. Readout error is
     no part of the state, so an estimate from shots is corrected for the runner's model of it.
+    With copies, each patch is corrected apart, and the state is the mean of theirs.
 
     Args:
         method: "sld", or "hilbert-schmidt" for H = 2 Tr[d_i rho d_j rho]. H is at most the QFIM,
@@ -46,12 +48,11 @@ def qfim(
     """
     weights, X = checked_call(model, weights, X, runner)
     checks.one_of("method", method, _METRICS)
-    program = runner.noise.program(model)
     shots = runner.shots if shots is None else checks.whole("shots", shots)
     if shots is None or method != "hilbert-schmidt":
         checks.unused('but for "hilbert-schmidt" from shots', bases=bases)
     if shots is not None:
-        design = state_design(model, program, method, bases, runner.seed)
+        design = state_design(model, runner, method, bases)
         return measure_fisher(model, weights, X, runner, shots, design)
 
     total = np.zeros((model.n_weights,) * 2)
@@ -79,7 +80,7 @@ def measurable_method(model: Model, runner: Runner) -> str:
 def qfim_request(model: Model, weights: Array, X: Array, runner: Runner) -> Request:
     """What `qfim` would ask of a shot runner, by `measurable_method`."""
     method = measurable_method(model, runner)
-    design = state_design(model, runner.noise.program(model), method, None, runner.seed)
+    design = state_design(model, runner, method, None)
     return fisher_request(model, weights, X, max(runner.shots or 0, 4), design)
 
 
@@ -87,7 +88,8 @@ def exact_route(
     model: Model, runner: Runner, method: str
 ) -> tuple[Callable[[Array, Array], Array], int]:
     """The sum of the QFIM over some rows, as a function, and the numbers that one row holds."""
-    program = runner.noise.program(model)
+    programs = runner.noise.programs(model, whole_state(model))
+    program = programs[0]
     slots, wires = model.angles.trained_slots, set(wires_of(program.ops))
     way_out = "values, gradients and certificates have no such limit"
 
@@ -102,10 +104,10 @@ def exact_route(
         return model.angles.chain_slots(half, order, weights, X).sum(axis=0)
 
     def mixed(weights: Array, X: Array) -> Array:
-        state = final_state_engine(program).tangents(model.angles, weights, X)
+        state = pooled(list(map(final_state_engine, programs))).tangents(model.angles, weights, X)
         return gram(_METRICS[method](*state, None))
 
-    if is_unitary(program.ops) and wires <= set(program.wires):
+    if all(is_unitary(each.ops) for each in programs) and wires <= set(program.wires):
         limits.check_count(len(wires), limits.PURE_QUBITS, "qubits for a QFIM", way_out)
         part, numbers = pure, (len(slots) + 1) * (2 ** (len(wires) + 1) + 4 * len(slots))
     else:

@@ -18,7 +18,7 @@ from qiskit_genbound.geometry.estimates import shifted
 from qiskit_genbound.geometry.fisher import Fisher, gram
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.basis import Basis
-from qiskit_genbound.runners.protocol import Request, Runner
+from qiskit_genbound.runners.protocol import Reading, Request, Runner
 from qiskit_genbound.simulator.sampling import probabilities
 
 # The tail of the noise's norm is a little heavier than Student's, so this gives under 1%.
@@ -37,6 +37,7 @@ class Design:
         metric: One of `metrics`.
         slots: The slots to shift.
         sampled_bases: The bases are a random sample, and each fills its own block of features.
+        patches: How many copies are read apart. Their bases then follow one another in `features`.
     """
 
     method: str
@@ -45,6 +46,7 @@ class Design:
     metric: Callable[[Array, Array, int | None], Array]
     slots: Array
     sampled_bases: bool = False
+    patches: int = 1
 
 
 def fisher_request(model: Model, weights: Array, X: Array, shots: int, design: Design) -> Request:
@@ -53,12 +55,13 @@ def fisher_request(model: Model, weights: Array, X: Array, shots: int, design: D
         raise GenboundError(f"a Fisher matrix needs at least 4 shots a circuit, not {shots}")
     batches, outcomes = _batches(len(X), shots), 2 ** len(design.bases[0].axes)
     circuits = len(X) * batches * (1 + 2 * len(design.slots))
-    size = circuits * max(4 * len(design.bases) * outcomes, model.angles.n_slots)
+    size = circuits * max(4 * design.patches * len(design.bases) * outcomes, model.angles.n_slots)
     limits.check_array(size, "this Fisher matrix from shots", "use fewer rows or bases")
     angles = model.angles(weights, X)
     moved = shifted(angles, design.slots).reshape(len(X), 2 * len(design.slots), angles.shape[1])
     table = np.repeat(np.hstack([angles[:, None], moved]), batches, axis=0)
-    return Request(table.reshape(circuits, angles.shape[1]), design.bases, shots // batches)
+    flat = table.reshape(circuits, angles.shape[1])
+    return Request(flat, design.bases, shots // batches, by_patch=design.patches > 1)
 
 
 def _batches(rows: int, shots: int) -> int:
@@ -75,9 +78,14 @@ def measure_fisher(
         return Fisher.exact(np.zeros((model.n_weights,) * 2), design.method, rows)
     request = fisher_request(model, weights, X, shots, design)
     batches, outcomes = _batches(rows, shots), 2 ** len(design.bases[0].axes)
-    each = shots // batches
-    parities = np.stack([reading.mean for reading in runner.measure(model, [request])[0]], axis=1)
-    frequencies = probabilities(parities).reshape(rows, batches, -1, len(design.bases), outcomes)
+    readings = runner.measure(model, [request])[0]
+    each, spent = readings[0].shots, sum(reading.spent for reading in readings)
+    means = [
+        reading.mean[None] if reading.patches is None else reading.patches for reading in readings
+    ]
+    parities = np.stack(means, axis=2).swapaxes(0, 1)  # (circuits, patches, bases, parities)
+    shape = rows, batches, -1, design.patches * len(design.bases), outcomes
+    frequencies = probabilities(parities, clip=not runner.corrects_readout).reshape(shape)
 
     def derivatives(half_differences: Array) -> Array:
         """(rows, any, slots, bases, outcomes) to (rows, any, weights, features)."""
@@ -89,14 +97,15 @@ def measure_fisher(
     moments = _estimate(design, centres, slopes, each * batches)
 
     singular = np.sqrt(np.linalg.eigvalsh(gram(slopes.mean(axis=1)) / rows).clip(0))
-    threshold = _noise_norm(frequencies[:, :, 1:].mean(axis=1), each * batches, derivatives)
+    effective = each * batches / design.patches / _inflation(readings)
+    threshold = _noise_norm(frequencies[:, :, 1:].mean(axis=1).clip(0), effective, derivatives)
     gain = np.trace(moments[0]) / np.sum(singular**2) if singular.any() else 0.0
     return Fisher(
         moments[0],
         moments[1],
         design.method,
         rows,
-        request.total_shots,
+        spent,
         *moments[2:],
         shot_floor=float(max(gain, 0) * threshold**2),
         resolved=int(np.sum(singular > threshold)),
@@ -142,7 +151,13 @@ def _estimate(
     return total / rows, np.sqrt(variance), math.sqrt(trace_variance), row_error
 
 
-def _noise_norm(frequencies: Array, shots: int, derivatives: Callable[[Array], Array]) -> float:
+def _inflation(readings: list[Reading]) -> float:
+    """How many times mitigation has made the parities' variance that of plain shots."""
+    plain = sum((1 - reading.mean**2).clip(0).sum() for reading in readings)
+    return max(1.0, sum(reading.variance.sum() for reading in readings) / plain) if plain else 1.0
+
+
+def _noise_norm(frequencies: Array, shots: float, derivatives: Callable[[Array], Array]) -> float:
     """A level that the norm of the derivatives' shot noise passes in under 1% of runs.
 
     By Weyl's inequality, noise cannot lift more singular values than the true rank above its own

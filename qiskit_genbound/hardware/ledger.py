@@ -18,7 +18,7 @@ from platformdirs import user_data_path
 from qiskit_genbound.errors import GenboundError, damaged
 from qiskit_genbound.runners.pubs import Raw
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _APPLICATION_ID = 0x47424C47
 _TABLES = (
     """CREATE TABLE jobs (
@@ -31,9 +31,13 @@ _TABLES = (
 _COLUMNS = "tag, key, run, state, job_id, seconds, note, written_at, details"
 
 # A job is "intended" from just before it is sent, "sent" once it is confirmed, and then one of:
-ENDED_EMPTY = ("failed", "cancelled")
+ENDED_EMPTY = ("failed", "cancelled", "refused")
 DONE = "done"
 _STATES = ("intended", "sent", DONE, *ENDED_EMPTY)
+# How a note can start, and how it can end.
+TIMED_OUT, UNSETTLED = "it ran out of time", "its usage is still being counted"
+# The key of a second job that the service made under one tag starts with this.
+TWIN = "twin of "
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,8 @@ class Entry:
         run: The name of the budget that it counts against.
         seconds: QPU seconds charged to that budget: its time limit, until IBM reports its usage.
         note: The last status or error that the service gave.
-        details: Options, layout, calibration time and size, its purpose, and the rows it holds.
+        details: Options, layout, calibration time, instance, size and time limit, its purpose, and
+            the rows it holds.
     """
 
     tag: str
@@ -58,6 +63,11 @@ class Entry:
     note: str
     written_at: float
     details: dict[str, Any]
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the service still has its result, or its usage, to tell."""
+        return self.state in ("intended", "sent") or self.note.endswith(UNSETTLED)
 
 
 def _entry(row: sqlite3.Row) -> Entry:
@@ -111,6 +121,25 @@ class Ledger:
         """The newest attempt at a job."""
         return next(reversed(self.entries(key=key)), None)
 
+    def entry(self, tag: str) -> Entry:
+        """An attempt as it is now."""
+        with self._open() as db:
+            row = db.execute(f"SELECT {_COLUMNS} FROM jobs WHERE tag = ?", [tag]).fetchone()
+        with self.reading():
+            return _entry(row)
+
+    def is_paid_for(self, run: str) -> bool:
+        """Whether any job of the run has a result, or may yet give one."""
+        return any(entry.state not in ENDED_EMPTY for entry in self.entries(run=run))
+
+    def posts_since(self, moment: float) -> list[float]:
+        """When each job for a real device was last posted, of those after `moment`."""
+        with self._open() as db:
+            rows = db.execute(f"SELECT {_COLUMNS} FROM jobs WHERE written_at > ?", [moment])
+            found = rows.fetchall()
+        with self.reading():
+            return sorted(e.written_at for e in map(_entry, found) if e.details["real"])
+
     def spent(self, run: str) -> float:
         """QPU seconds used or reserved by a run, failed attempts included."""
         with self._open() as db:
@@ -124,6 +153,21 @@ class Ledger:
             db.execute(f"INSERT INTO jobs ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         return tag
 
+    def add_twin(self, of: Entry, job_id: str) -> None:
+        """Record another job under the same tag. It is billed too, if it runs."""
+        limit = of.details.get("limit", of.seconds)
+        row = (f"{of.tag} {job_id}", TWIN + of.key, of.run, "sent", job_id, limit, "", time.time())
+        with self._open() as db:
+            statement = (
+                f"INSERT OR IGNORE INTO jobs ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            )
+            db.execute(statement, (*row, json.dumps(of.details)))
+
+    def settle(self, tag: str, seconds: float, note: str) -> None:
+        """Put an ended attempt's real usage in place of its reservation."""
+        with self._open() as db:
+            db.execute("UPDATE jobs SET seconds = ?, note = ? WHERE tag = ?", (seconds, note, tag))
+
     def update(self, tag: str, **columns: Any) -> None:
         """Change an attempt. One that holds its result is never changed again."""
         assignments = ", ".join(f"{name} = ?" for name in columns)
@@ -131,13 +175,13 @@ class Ledger:
             statement = f"UPDATE jobs SET {assignments} WHERE tag = ? AND state != '{DONE}'"
             db.execute(statement, [*columns.values(), tag])
 
-    def finish(self, tag: str, raws: list[Raw], seconds: float) -> None:
+    def finish(self, tag: str, raws: list[Raw], seconds: float, note: str = "") -> None:
         """Store a job's results, in the same transaction that marks it done."""
         arrays: dict[str, Any] = {
             f"{k}.{n}": a for k, raw in enumerate(raws) for n, a in raw.items()
         }
         np.savez_compressed(buffer := io.BytesIO(), **arrays)
-        self.update(tag, state=DONE, result=buffer.getvalue(), seconds=seconds, note="")
+        self.update(tag, state=DONE, result=buffer.getvalue(), seconds=seconds, note=note)
 
     def result(self, tag: str) -> list[Raw]:
         """The stored result of each of a job's PUBs."""
@@ -175,6 +219,11 @@ class Ledger:
         with self._open() as db:
             db.execute("INSERT OR IGNORE INTO records VALUES (?, ?)", (key, value))
         return self.record(key)
+
+    def forget(self, *keys: str) -> None:
+        """Drop records that no paid job depends on."""
+        with self._open() as db:
+            db.executemany("DELETE FROM records WHERE key = ?", [(key,) for key in keys])
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:

@@ -1,30 +1,35 @@
 """The runner for IBM devices and their local stand-ins."""
 
-import json
-import re
 import secrets
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from qiskit_genbound import checks
-from qiskit_genbound.data.writing import to_json
+from qiskit_genbound.devices import health
 from qiskit_genbound.devices.compiled import Compiled
-from qiskit_genbound.devices.device import Device, check_backend
+from qiskit_genbound.devices.device import Device
+from qiskit_genbound.devices.patches import Copies, checked_copies, find_patches
 from qiskit_genbound.devices.transpile import compile_for
 from qiskit_genbound.errors import PendingError
-from qiskit_genbound.hardware import dispatch, primitives
-from qiskit_genbound.hardware.backends import find_backend, is_fake, is_real
-from qiskit_genbound.hardware.ledger import Ledger, default_path
+from qiskit_genbound.hardware import dispatch
+from qiskit_genbound.hardware.budget import Budget
+from qiskit_genbound.hardware.connection import Connection
+from qiskit_genbound.hardware.cost import Cost, Planned, compared
+from qiskit_genbound.hardware.ledger import ENDED_EMPTY, Ledger, default_path
 from qiskit_genbound.hardware.local import run_locally
+from qiskit_genbound.hardware.options import Options
+from qiskit_genbound.hardware.pins import Pins
 from qiskit_genbound.hardware.steps import PLAN, READ, RUN, SUBMIT, Steps
-from qiskit_genbound.hardware.work import Cost, JobLimits, Work, call_digest, split_call
+from qiskit_genbound.hardware.work import JobLimits, Splitter, Work, call_digest
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.aer_method import check_total_shots
 from qiskit_genbound.runners.packing import pool
-from qiskit_genbound.runners.protocol import PRIMITIVES, Made, Reading, Request, Runner
+from qiskit_genbound.runners.protocol import Made, Reading, Request, Runner
 from qiskit_genbound.runners.pubs import Raw
 
 Stages = Sequence[Callable[[], Any]]
@@ -35,14 +40,20 @@ class Runtime(Runner):
 
     Args:
         backend: A `BackendV2` or its name. Any but a real IBM device is simulated on this machine.
-        shots: Shots for each circuit.
+        shots: Shots for each circuit, over all its copies. Each copy takes a whole share of them.
         primitive: "sampler" or "estimator".
         layout: The physical qubits to start on; by default the transpiler picks the best.
         seed: Part of every job's key. With a ledger, None means a seed that the ledger keeps.
         ledger: The SQLite file of jobs. A real backend always has one; see docs/hardware.md.
         max_qpu_seconds: The budget, without which nothing goes to a real device.
+        copies: How many patches of the chip run the circuit side by side and pool their shots, or
+            "auto" for as many as are worth their errors.
         options: Options of the primitive. Mitigation is off unless they turn it on.
-        run: Names the budget in the ledger; by default the backend and the seed do.
+        run: Names the budget and the pinned qubits; by default the backend and the seed do.
+        instance: The name or CRN of the instance to bill; by default the backend's own.
+        account: The name of a saved account; by default Qiskit's default one.
+        max_execution_time: Each job's limit in QPU seconds; by default twice its estimate. It may
+            also come among the `options`. The budget caps either.
     """
 
     noise: Device
@@ -57,22 +68,23 @@ class Runtime(Runner):
         ledger: str | Path | None = None,
         max_qpu_seconds: float | None = None,
         *,
+        copies: Copies = 1,
         options: dict[str, Any] | None = None,
         run: str | None = None,
+        instance: str | None = None,
+        account: str | None = None,
+        max_execution_time: int | None = None,
     ) -> None:
-        self.primitive = checks.one_of("primitive", primitive, PRIMITIVES)
-        self.options = primitives.requested_options(primitive, options)
-        self.resolved_options = primitives.resolved_options(primitive, self.options)
-        self.independent_rows = not primitives.mitigates(self.resolved_options)
-        if isinstance(backend, str):
-            # Opened on first use, so that stored results can be read offline.
-            self._backend, self.name = None, backend.lower()
-            self.is_real = not is_fake(self.name)
-        else:
-            check_backend(backend)
-            self._backend, self.name, self.is_real = backend, backend.name, is_real(backend)
-        # Two simulators can share a name and differ in noise, so their records cannot be shared.
-        self._known_by_name = self.is_real or isinstance(backend, str)
+        given = dict(options or {})
+        limit = given.pop("max_execution_time", None)
+        limit = limit if max_execution_time is None else max_execution_time
+        limit = None if limit is None else checks.whole("max_execution_time", limit)
+        self._options, self.copies = Options.of(primitive, given), checked_copies(copies)
+        self.primitive, self.options = primitive, self._options.requested
+        self.independent_rows = not self._options.ties_rows
+        self.corrects_readout = self._options.corrects_readout
+        self._connection = Connection(backend, account, instance)
+        self.name, self.is_real = self._connection.name, self._connection.is_real
         self.layout = None if layout is None else [checks.whole("layout", q, 0) for q in layout]
         ledger = default_path() if ledger is None and self.is_real else ledger
         self.ledger = None if ledger is None else Ledger(ledger)
@@ -84,25 +96,30 @@ class Runtime(Runner):
             if max_qpu_seconds is None
             else checks.non_negative("max_qpu_seconds", max_qpu_seconds)
         )
-        self.run = run or f"{self.name} seed {self.seed}"
-        self._budget = dispatch.Budget(seconds, self.is_real, self.ledger, self.run)
+        self.run, self._pins = run or f"{self.name} seed {self.seed}", None
+        if self.ledger and self._connection.known_by_name:
+            pooled = "" if self.copies == 1 else f"{self.copies} copies "
+            prefix = f"{self.name} {self.layout} {self.seed} {pooled}"
+            self._pins = Pins(self.ledger, prefix, self.run, bool(run))
+        self._budget = Budget(seconds, self.is_real, self.ledger, self.run, limit)
         self._calls: Counter[str] = Counter()
         self._tried: set[str] = set()
         self._in_memory: dict[str, list[Raw]] = {}
         self.job_limits = JobLimits.current()
         self._steps = RUN
-        self._planned: list[Work] = []
+        self._planned: list[Planned] = []
 
     @property
     def backend(self) -> Any:
         """The `BackendV2`."""
-        if self._backend is None:
-            self._backend = find_backend(self.name)
-        return self._backend
+        return self._connection.backend
 
     def describe(self) -> str:
         where = self.name if self.is_real else f"a local simulation of {self.name}"
-        return f"Runtime {self.primitive.title()} on {where}, {self.shots:,} shots a circuit"
+        pooled = "" if self.copies == 1 else ", shared between its copies"
+        return (
+            f"Runtime {self.primitive.title()} on {where}, {self.shots:,} shots a circuit{pooled}"
+        )
 
     def speaks_for(self) -> str:
         if not self.is_real:
@@ -114,7 +131,8 @@ class Runtime(Runner):
 
     def device_settings(self) -> dict[str, Any] | None:
         settings = {"backend": self.name, "primitive": self.primitive, "options": self.options}
-        return settings if self.is_real else None
+        billing = {"instance": self._connection.billed, "account": self._connection.account}
+        return {**settings, **billing, "copies": self.copies} if self.is_real else None
 
     def recall(
         self,
@@ -123,36 +141,33 @@ class Runtime(Runner):
         write: Callable[[Made], Any],
         read: Callable[[Any], Made],
     ) -> Made:
-        if self.ledger is None or not self._known_by_name:
-            return make()
-        name = self._record_prefix + key()
-        record = self.ledger.remember(name, lambda: json.loads(to_json(write(make()))))
-        with self.ledger.reading():
-            return read(record)
+        return self._pins.recall(key(), make, write, read) if self._pins else make()
 
     def has_earlier_proposals(self) -> bool:
-        if self.ledger is None or not self._known_by_name:
-            return False
-        # Their keys were bare digests.
-        names = (
-            key.removeprefix(self._record_prefix) for key in self.ledger.keys(self._record_prefix)
-        )
-        return any(re.fullmatch("[0-9a-f]{64}", name) for name in names)
+        return self._pins is not None and self._pins.has_earlier_proposals()
 
-    @property
-    def _record_prefix(self) -> str:
-        return f"{self.name} {self.layout} {self.seed} "
+    def can_move_off(self, compiled: Compiled) -> bool:
+        """Whether the circuit is pinned to something dead, and no paid job holds the run there."""
+        if not (self.is_real and self.ledger) or self._steps is READ:
+            return False
+        if self.ledger.is_paid_for(self.run):
+            return False
+        return bool(health.first_dead(compiled.all_gates, self._backend_for(compiled).target))
 
     def plan(self, *stages: Callable[[], Any]) -> Cost:
         """What the stages, functions that use this runner, would still cost. Nothing is sent."""
-        with self._pass(PLAN):
-            self._attempt(stages)
-        return Cost.of(self._planned)
+        cost = self._priced(stages)
+        if cost.jobs:
+            cost = compared(cost, self._planned, self._auto)
+        if cost.jobs and self.is_real:
+            quota = self._dispatcher().quota_left()
+            cost = replace(cost, quota_left=quota, instance=self._connection.billed)
+        return cost
 
     def submit(self, *stages: Callable[[], Any]) -> Cost:
-        """Send the stages' jobs if they all fit the budget, and return without waiting."""
-        cost = self.plan(*stages)
-        self._budget.approve(cost)
+        """Send the stages' jobs if they all fit the budget, and return without waiting for them."""
+        cost = self._priced(stages)
+        self._approve(self._planned)
         with self._pass(SUBMIT):
             self._attempt(stages)
         return cost
@@ -174,57 +189,103 @@ class Runtime(Runner):
         return results
 
     def foresee(self, model: Model, calls: Sequence[Sequence[Request]]) -> None:
-        compiled = self.noise.compiled(model)
-        first = self._jobs(compiled, calls[0], self._key(compiled, calls[0], advance=False))
+        splitter = self._splitter(model)
+        first = self._jobs(splitter, calls[0], advance=False)
         if self._steps is READ or any(self._attempted(work) for work in first):
             return  # a resumed series: each call is checked against the budget as it comes
-        works = [work for call in calls for work in self._jobs(compiled, call, "foreseen")]
+        by_call = [
+            splitter.jobs(call, f"foreseen {k}", self.purpose) for k, call in enumerate(calls)
+        ]
+        whole = Planned(splitter, [w for jobs in by_call for w in jobs], sum(map(bool, by_call)))
         if self._steps.price:
-            self._price(works)
-        self._budget.approve(Cost.of(works))
+            self._price(whole)
+        self._approve([whole])
 
     def measure(self, model: Model, requests: Sequence[Request]) -> list[list[Reading]]:
-        compiled = self.noise.compiled(model)
-        works = self._jobs(compiled, requests, self._key(compiled, requests, advance=True))
+        splitter = self._splitter(model)
+        works = self._jobs(splitter, requests, advance=True)
         missing = [work for work in works if self._result(work) is None]
         if missing and self._steps.price:
-            self._price(dispatch.unsent(self.ledger, missing))
+            self._price(Planned(splitter, dispatch.unsent(self.ledger, missing), waits=1))
         if missing and self._steps.send:
             send = self._run_remotely if self.is_real else self._run_locally
-            send(compiled, missing)
-        return self._read(requests, works)
+            send(splitter.compiled, missing)
+        return self._read(requests, works, splitter.copies)
 
-    def _jobs(self, compiled: Compiled, requests: Sequence[Request], key: str) -> list[Work]:
-        return split_call(compiled, requests, key, self.job_limits, self.purpose)
+    def _splitter(self, model: Model) -> Splitter:
+        compiled = self.noise.compiled(model)
+        return Splitter(compiled, self._options, self.job_limits, len(compiled.patches))
 
-    def _price(self, works: Sequence[Work]) -> NoReturn:
-        self._planned += works
+    def _jobs(self, splitter: Splitter, requests: Sequence[Request], advance: bool) -> list[Work]:
+        call = requests, self._key(splitter.compiled, requests, advance), self.purpose
+        plain = splitter.plain_jobs(*call)
+        held = [self.ledger.latest(work.key) for work in plain] if self.ledger else []
+        return (
+            plain if any(e and e.state not in ENDED_EMPTY for e in held) else splitter.jobs(*call)
+        )
+
+    def _priced(self, stages: Stages) -> Cost:
+        with self._pass(PLAN):
+            self._attempt(stages)
+        works = [self._budget.needs(work) for part in self._planned for work in part.works]
+        return Cost.of(works, max((part.waits for part in self._planned), default=0))
+
+    def _price(self, part: Planned) -> NoReturn:
+        if part.works:
+            self._planned.append(part)
         raise PendingError("only planned")
 
-    def _read(self, requests: Sequence[Request], works: list[Work]) -> list[list[Reading]]:
+    def _auto(self, compiled: Compiled) -> int:
+        if self.copies == "auto":
+            return len(compiled.patches)
+        backend, pinned = self._backend_for(compiled), self.layout is not None
+        return len(find_patches(compiled.gates, compiled.wires, backend, "auto", pinned))
+
+    def _approve(self, planned: Sequence[Planned]) -> None:
+        """Refuse the whole before any part of it is sent."""
+        works = [work for part in planned for work in part.works]
+        if not (self.is_real and works):
+            self._budget.approve(works)
+            return
+        for compiled in dict.fromkeys(part.splitter.compiled for part in planned):
+            self._dispatcher(compiled).check(compiled)
+        self._dispatcher().approve(works)
+
+    def _read(
+        self, requests: Sequence[Request], works: list[Work], copies: int
+    ) -> list[list[Reading]]:
         results = [self._result(work) for work in works]
         if None in results:
             if self._steps is SUBMIT:
                 raise PendingError("sent")
-            raise dispatch.explain_missing(self.ledger, works)
+            missing = [work for work, result in zip(works, results) if result is None]
+            raise dispatch.explain_missing(self.ledger, missing)
         if self._steps.wait:  # no later pass will ask for these again
             for work in works:
                 self._in_memory.pop(work.key, None)
         pieces = (piece for work in works for piece in work.pieces)
         raws = (raw for result in results for raw in result or ())
         with self.ledger.reading("a result") if self.ledger else nullcontext():
-            return pool(requests, zip(pieces, raws, strict=True))
+            found = pool(requests, zip(pieces, raws, strict=True), copies, self._options.taken)
+        if learning := copies * sum(self._options.calibration(w.pieces[0].shots) for w in works):
+            first = next(readings for readings in found if readings)
+            first[0] = replace(first[0], spent=first[0].spent + learning)
+        return found
+
+    def _backend_for(self, compiled: Compiled) -> Any:
+        uses_rx = any(gate.name == "rx" for gate in compiled.all_gates)
+        self._connection.fractional |= self.is_real and uses_rx
+        return self.backend
+
+    def _dispatcher(self, compiled: Compiled | None = None) -> dispatch.Dispatcher:
+        assert self.ledger
+        backend = self._backend_for(compiled) if compiled else self.backend
+        return dispatch.Dispatcher(
+            backend, self.ledger, self._budget, self._options, self._connection.account
+        )
 
     def _run_remotely(self, compiled: Compiled, works: list[Work]) -> None:
-        assert self.ledger
-        sender = dispatch.Dispatcher(
-            self.backend,
-            self.ledger,
-            self._budget,
-            self.primitive,
-            self.options,
-            self.resolved_options,
-        )
+        sender = self._dispatcher(compiled)
         # A job that fails under this runner is reported, and only a new run retries it.
         sender.send(compiled, works, retry=lambda work: work.key not in self._tried)
         self._tried.update(work.key for work in works)
@@ -232,17 +293,15 @@ class Runtime(Runner):
             sender.wait(works)
 
     def _run_locally(self, compiled: Compiled, works: list[Work]) -> None:
-        self._budget.approve(cost := Cost.of(works))
-        check_total_shots(cost.shots)
+        self._budget.approve(works)
+        check_total_shots(Cost.of(works).shots)
         for work in works:
-            raws = run_locally(compiled, work, self.primitive, self.options)
+            raws = run_locally(compiled, work, self._options)
             self._budget.spent_here += work.seconds
             if self.ledger is None:
                 self._in_memory[work.key] = raws
             else:
-                facts = dispatch.details(
-                    compiled, work, self.primitive, self.resolved_options, real=False
-                )
+                facts = dispatch.details(compiled, work, self._options, real=False)
                 self.ledger.finish(
                     self.ledger.intend(work.key, self.run, 0, facts), raws, work.seconds
                 )
@@ -262,14 +321,22 @@ class Runtime(Runner):
         return f"{digest}#{self._calls[digest] - advance}"
 
     def _compile(self, model: Model) -> Compiled:
-        def make() -> Compiled:
-            if self._steps is READ and self._known_by_name:
-                raise PendingError("nothing has been submitted for this circuit")
-            return compile_for(model, self.backend, self.layout)
+        """Pinned in the ledger: a new calibration must not move a resumed run to other qubits."""
+        twirled, pins, reading = self._options.twirls_measurements, self._pins, self._steps is READ
 
-        # Pinned in the ledger: a new calibration must not move a resumed run to other qubits.
-        key = f"circuit {model.gates_key}"
-        return self.recall(lambda: key, make, Compiled.to_record, Compiled.from_record)
+        def make() -> Compiled:
+            if reading and pins:
+                raise PendingError("nothing has been submitted for this circuit")
+            return compile_for(model, self.backend, self.layout, self.copies, twirled)
+
+        if pins is None:
+            return make()
+        key = pins.circuit_key(model.gates_key, twirled, reading)
+        pinned = partial(pins.recall, key, make, Compiled.to_record, Compiled.from_record)
+        if not self.can_move_off(compiled := pinned()):
+            return compiled
+        pins.forget(key)
+        return pinned()
 
     @contextmanager
     def _pass(self, steps: Steps) -> Iterator[None]:

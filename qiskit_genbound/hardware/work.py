@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from qiskit_genbound.devices.compiled import Compiled
-from qiskit_genbound.display import Readable
+from qiskit_genbound.hardware.options import Options
 from qiskit_genbound.runners.packing import Piece, pack
 from qiskit_genbound.runners.protocol import Request
 
@@ -41,41 +41,30 @@ class JobLimits:
 
 @dataclass(frozen=True)
 class Work:
-    """One job: its PUBs, the digest of what it measures, its estimated QPU seconds, and why."""
+    """One job.
+
+    Attributes:
+        pieces: Its PUBs.
+        key: The digest of what it measures.
+        seconds: Its estimated QPU time.
+        purpose: Why it is measured.
+        executions: How often the device runs a circuit for it.
+        copies: How many shots each execution gives.
+    """
 
     pieces: list[Piece]
     key: str
     seconds: int
     purpose: str
-
-
-@dataclass(frozen=True, repr=False)
-class Cost(Readable):
-    """What some jobs take. `seconds` estimates QPU time; queueing is free and not included."""
-
-    circuits: int = 0
-    shots: int = 0
-    jobs: int = 0
-    seconds: int = 0
-
-    @classmethod
-    def of(cls, works: Sequence[Work]) -> "Cost":
-        """The total of these jobs."""
-        pieces = [piece for work in works for piece in work.pieces]
-        circuits, shots = sum(len(p.angles) for p in pieces), sum(p.executions for p in pieces)
-        return cls(circuits, shots, len(works), sum(work.seconds for work in works))
-
-    def __str__(self) -> str:
-        return (
-            f"{self.circuits:,} circuits, {self.shots:,} shots, {self.jobs:,} jobs, "
-            f"about {self.seconds:,} QPU seconds"
-        )
+    executions: int
+    copies: int
 
 
 def call_digest(compiled: Compiled, requests: Sequence[Request], settings: Any) -> str:
     """Identifies what a call measures: the backend, circuit, angles, bases, shots and options."""
     circuit = (compiled.backend, compiled.wires, [gate[:3] for gate in compiled.gates])
-    digest = hashlib.sha256(json.dumps([circuit, settings], sort_keys=True).encode())
+    others = [(other.wires, [gate.qubits for gate in other.gates]) for other in compiled.others]
+    digest = hashlib.sha256(json.dumps([circuit, settings, *others], sort_keys=True).encode())
     for request in requests:
         bases = [
             (basis.axes, [sorted(output) for output in basis.outputs]) for basis in request.bases
@@ -86,22 +75,67 @@ def call_digest(compiled: Compiled, requests: Sequence[Request], settings: Any) 
     return digest.hexdigest()
 
 
-def split_call(
-    compiled: Compiled, requests: Sequence[Request], key: str, most: JobLimits, purpose: str
-) -> list[Work]:
-    """The jobs of the call named `key`."""
-    each = compiled.seconds_a_shot()
-    slots = max((request.angles.shape[1] for request in requests), default=0)
-    bits = max((len(basis.axes) for request in requests for basis in request.bases), default=1)
-    executions = min(most.executions, int(most.seconds / each), most.result_bits // bits)
-    jobs = pack(
-        requests,
-        executions=executions,
-        shots=most.shots,
-        rows=most.parameter_values // max(slots, 1),
-    )
-    seconds = (_OVERHEAD_SECONDS + each * sum(piece.executions for piece in job) for job in jobs)
-    return [
-        Work(job, f"{key}/{k}", math.ceil(time), purpose)
-        for k, (job, time) in enumerate(zip(jobs, seconds))
-    ]
+@dataclass(frozen=True, eq=False)
+class Splitter:
+    """Cuts calls into jobs for one circuit, and prices each by IBM's formula.
+
+    Attributes:
+        copies: How many to reckon with; a plan also asks about a number that it will not run.
+    """
+
+    compiled: Compiled
+    options: Options
+    most: JobLimits
+    copies: int
+
+    def jobs(self, requests: Sequence[Request], key: str, purpose: str) -> list[Work]:
+        """The jobs of the call named `key`.
+
+        If the options make it split otherwise than `plain_jobs` does, the keys differ too.
+        """
+        plain = self.plain_jobs(requests, key, purpose)
+        each = max(self.options.seconds_a_shot(p, p.gates) for p in self.compiled.patches)
+        if all(work.executions <= self._room(requests, each) for work in plain):
+            return plain
+        sizes = {piece.shots for work in plain for piece in work.pieces}
+        growth = max(self.options.taken(shots).spent / shots for shots in sizes)
+        room = self._room(requests, each) - max(map(self.options.calibration, sizes))
+        return self._priced(self._packed(requests, max(int(room / growth), 1)), f"{key}+", purpose)
+
+    def plain_jobs(self, requests: Sequence[Request], key: str, purpose: str) -> list[Work]:
+        """The jobs if no option took more shots or time, as ledgers before format 4 have them."""
+        room = self._room(requests, self.compiled.seconds_a_shot())
+        return self._priced(self._packed(requests, room), key, purpose)
+
+    def _room(self, requests: Sequence[Request], each: float) -> int:
+        bits = max((len(basis.axes) for request in requests for basis in request.bases), default=1)
+        by_size = self.most.result_bits // (bits * self.copies)
+        return min(self.most.executions, int(self.most.seconds / each), by_size)
+
+    def _packed(self, requests: Sequence[Request], executions: int) -> list[list[Piece]]:
+        slots = max((request.angles.shape[1] for request in requests), default=0)
+        rows = self.most.parameter_values // max(slots, 1)
+        return pack(
+            requests, executions=executions, shots=self.most.shots, rows=rows, copies=self.copies
+        )
+
+    def _priced(self, jobs: list[list[Piece]], key: str, purpose: str) -> list[Work]:
+        works = []
+        for k, pieces in enumerate(jobs):
+            runs = [len(p.angles) * self.options.taken(p.shots).spent for p in pieces]
+            learning = self.options.calibration(pieces[0].shots)
+            seconds = sum(count * self._each(piece) for count, piece in zip(runs, pieces))
+            seconds += _OVERHEAD_SECONDS + learning * self.options.seconds_a_shot(self.compiled, [])
+            sizes = math.ceil(seconds), purpose, sum(runs) + learning, self.copies
+            works.append(Work(pieces, f"{key}/{k}", *sizes))
+        return works
+
+    def _each(self, piece: Piece) -> float:
+        reads, cache = piece.request.reads, self.compiled.program.cache
+        key = ("seconds", reads, piece.basis.axes, json.dumps(self.options.requested))
+        if key not in cache:
+            cache[key] = max(
+                self.options.seconds_a_shot(patch, patch.gates_for(piece.basis.axes, reads))
+                for patch in self.compiled.patches
+            )
+        return cache[key]

@@ -37,7 +37,7 @@ class GateNoise(Noise, Placement):
         self._from_device = False
 
     @classmethod
-    def from_aer(cls, noise_model: Any, delay_passes: Sequence[Any] = ()) -> "GateNoise":
+    def from_aer(cls, noise_model: Any) -> "GateNoise":
         """Read a `NoiseModel`. Later changes to it have no effect."""
         errors: dict[ErrorKey, Transfer | dict[str, Any]] = {}
         for entry in noise_model.to_dict()["errors"]:
@@ -51,7 +51,7 @@ class GateNoise(Noise, Placement):
                     raise GenboundError("readout errors must be given for one qubit at a time")
         noise = cls(errors)
         # Aer keeps a backend's relaxation during delays in a transpiler pass, outside `to_dict`.
-        noise._delay_passes = [*noise_model._custom_noise_passes, *delay_passes]
+        noise._delay_passes = list(noise_model._custom_noise_passes)
         noise._from_device = bool(noise._delay_passes) or _lists_a_device(errors)
         return noise
 
@@ -100,7 +100,7 @@ class GateNoise(Noise, Placement):
 
     def relaxation(self, delay: Delay, qubit: int) -> list[Op]:
         """What a device's qubit suffers during a delay."""
-        key = (f"delay {delay.duration} {delay.unit}", (qubit,))
+        key = delay_key(delay, qubit)
         if self._delay_passes and key not in self._errors:
             circuit = QuantumCircuit(qubit + 1)
             circuit.append(delay, [qubit])
@@ -145,6 +145,11 @@ class GateNoise(Noise, Placement):
 
     def _readout(self, wire: int, axis: int) -> list[Op]:
         return ideal_basis_change(wire, axis) + self.measurement(wire)
+
+
+def delay_key(delay: Delay, qubit: int) -> tuple[str, tuple[int, ...]]:
+    """Where a `GateNoise` keeps the relaxation of that delay."""
+    return f"delay {delay.duration} {delay.unit}", (qubit,)
 
 
 def _lists_a_device(errors: Mapping[ErrorKey, Any]) -> bool:

@@ -9,6 +9,7 @@ from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models import transfers
 from qiskit_genbound.models.lowering import Placement, lower
 from qiskit_genbound.models.model import Model
+from qiskit_genbound.models.paulis import Reads
 from qiskit_genbound.models.program import (
     Channel,
     Op,
@@ -36,12 +37,24 @@ class Noise(ABC):
             found = model.programs[self] = self._place(model)
         return found
 
+    def programs(self, model: Model, reads: Reads | None = None) -> list[Program]:
+        """The program of each copy whose shots are pooled, when `reads` or the outputs are read."""
+        return [self.program(model)]
+
     @abstractmethod
     def describe(self, model: Model) -> str:
         """The noise and where it acts, in words."""
 
     @abstractmethod
     def _place(self, model: Model) -> Program: ...
+
+
+def only_program(noise: Noise, model: Model, what: str) -> Program:
+    """The program, for something that is proved for one circuit and not for a pool of them."""
+    first, *others = noise.programs(model)
+    if others:
+        raise GenboundError(f"{what} is about one circuit, and not its pooled copies; use copies=1")
+    return first
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from qiskit_genbound.models.transfers import transfer_of
 
 # Sorted (qubit, axis) pairs with X, Y, Z = 1, 2, 3. The empty string is the identity.
 PauliString = tuple[tuple[int, int], ...]
+Reads = frozenset[tuple[int, int]]
 PauliSum = dict[PauliString, float]
 
 _EXACT_NORM_QUBITS = 8
@@ -64,6 +65,11 @@ def projectors(axes: PauliString, labels: Array) -> list[PauliSum]:
     strings = [tuple(pair for k, pair in enumerate(axes) if mask >> k & 1) for mask in masks]
     coefficients = members @ hadamard(len(labels), dtype=float) / len(labels)
     return [{s: float(value) for s, value in zip(strings, row) if value} for row in coefficients]
+
+
+def reads_of(sums: Iterable[PauliSum]) -> Reads:
+    """Every (qubit, axis) that measuring the sums reads."""
+    return frozenset(pair for terms in sums for string in terms for pair in string)
 
 
 def support(sums: Iterable[PauliSum]) -> list[int]:

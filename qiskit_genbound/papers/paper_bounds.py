@@ -14,7 +14,12 @@ from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.estimates import Estimate
 from qiskit_genbound.geometry.fisher import Fisher, checked_call
-from qiskit_genbound.geometry.lipschitz import half_spread, largest_norm, sampled_lipschitz
+from qiskit_genbound.geometry.lipschitz import (
+    half_spread,
+    largest_norm,
+    sampled_lipschitz,
+    widest_program,
+)
 from qiskit_genbound.geometry.local_region import LocalRegion, local_region
 from qiskit_genbound.geometry.qfim import qfim
 from qiskit_genbound.models.model import Model
@@ -90,7 +95,7 @@ def pauli_bounds(
 ) -> dict[str, Bound]:
     """The Pauli paper's results in the model's own angles. Empty where Lemma 1 has no finite K."""
     with suppress(GenboundError):
-        program = runner.noise.program(model)
+        program = widest_program(model, runner)
         box, norm = weight_box(model, program, None, None), half_spread(model, program)
         whole = pauli_complexity(box, n, norm)
         # Diameter 1 in the paper's angles, as in its experiments, is 2 in Qiskit's.

@@ -20,6 +20,7 @@ from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.lipschitz import checked_ranges, half_spread
 from qiskit_genbound.models.angles import Range
 from qiskit_genbound.models.model import Model
+from qiskit_genbound.models.noise import only_program
 from qiskit_genbound.papers.landscape import Landscapes, ascent, random_search
 from qiskit_genbound.runners.protocol import Runner, check_call
 from qiskit_genbound.simulator.runner import exact_twin
@@ -85,6 +86,7 @@ def rademacher(
     """
     check_call(model, runner)
     X, twin = model.check_rows(X), exact_twin(runner)
+    only_program(runner.noise, model, "Rademacher complexity")
     if len(model.outputs) > 1 or not model.weights:
         raise GenboundError("Rademacher complexity needs a model with weights and one observable")
     if checks.one_of("method", method, ("ascent", "random")) == "ascent":

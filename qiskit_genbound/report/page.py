@@ -82,7 +82,7 @@ def _data_url(image: bytes) -> str:
 def _command(spec: Spec) -> str:
     words = ["genbound", "analyze", Path(spec.data).name]
     values: dict[str, Any] = {**spec.values(only_given=True), "seed": spec.seed}
-    for key in ("data", "ledger", "options"):
+    for key in ("data", "ledger", "options", "instance", "account"):
         values.pop(key, None)
     for key, value in values.items():
         flag = key.replace("_", "-")

@@ -1,19 +1,21 @@
 """Cuts requests into jobs under given limits, and pools the jobs' results again."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from qiskit_genbound.checks import Array
 from qiskit_genbound.runners.basis import Basis
 from qiskit_genbound.runners.protocol import Reading, Request
-from qiskit_genbound.runners.pubs import Raw, check_complete, moments
+from qiskit_genbound.runners.pubs import Raw, check_complete, moments, reported_errors
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """One PUB: some rows of a request, in one basis, with some of its shots."""
+    """One PUB: some rows of a request, in one basis, with some of each copy's shots."""
 
     request: Request
     basis: Basis
@@ -32,14 +34,17 @@ class Piece:
 
 
 def pack(
-    requests: Sequence[Request], *, executions: int, shots: int, rows: int
+    requests: Sequence[Request], *, executions: int, shots: int, rows: int, copies: int = 1
 ) -> list[list[Piece]]:
-    """Jobs of one shots value each, with at most that many executions, shots and rows."""
+    """Jobs of one shots value each, with at most that many executions, shots and rows.
+
+    Each execution gives one shot for each of the `copies`.
+    """
     most_shots = min(shots, executions)
     jobs: list[list[Piece]] = []
     open_jobs: dict[int, tuple[list[Piece], int]] = {}
     for request in requests:
-        full, rest = divmod(request.shots or 0, most_shots)
+        full, rest = divmod(math.ceil((request.shots or 0) / copies), most_shots)
         for part in filter(None, [*[most_shots] * full, rest]):
             for basis in request.bases:
                 start = 0
@@ -55,19 +60,52 @@ def pack(
     return jobs
 
 
-def pool(requests: Sequence[Request], results: Iterable[tuple[Piece, Raw]]) -> list[list[Reading]]:
+class Taken(NamedTuple):
+    """What a runner makes of a piece's shots, for each copy.
+
+    Attributes:
+        shots: Those behind each mean.
+        spent: Those that each row takes, which mitigation multiplies.
+    """
+
+    shots: int
+    spent: int
+
+
+def pool(
+    requests: Sequence[Request],
+    results: Iterable[tuple[Piece, Raw]],
+    copies: int = 1,
+    taken: Callable[[int], Taken] = lambda shots: Taken(shots, shots),
+) -> list[list[Reading]]:
     """The readings of the requests, from the result of every piece."""
+    circuits = [(request, basis) for request in requests for basis in request.bases]
     sums = {
-        (request, basis): np.zeros((2, len(request.angles), len(basis.outputs)))
-        for request in requests
-        for basis in request.bases
+        (r, b): np.zeros((copies if r.by_patch else 1, 2, len(r.angles), len(b.outputs)))
+        for r, b in circuits
     }
+    errors = {(r, b): np.zeros((len(r.angles), len(b.outputs))) for r, b in circuits}
+    counts = {(r, b): np.zeros((2, len(r.angles), 1), int) for r, b in circuits}
     for piece, raw in results:
-        check_complete(raw, len(piece.angles), piece.shots)
-        total = sums[piece.request, piece.basis]
-        total[:, piece.rows] += np.array(moments(raw, piece.basis)) * piece.shots
-    return [[_reading(sums[r, basis] / (r.shots or 1)) for basis in r.bases] for r in requests]
+        key, (shots, spent) = (piece.request, piece.basis), taken(piece.shots)
+        check_complete(raw, len(piece.angles), shots)
+        found = moments(raw, piece.basis, copies) * shots
+        sums[key][:, :, piece.rows] += found if piece.request.by_patch else found.mean(axis=0)
+        errors[key][piece.rows] += (shots * reported_errors(raw, piece.basis, copies)) ** 2
+        counts[key][:, piece.rows] += [[[shots]], [[spent]]]
+
+    def reading(request: Request, basis: Basis) -> Reading:
+        each, spent = counts[request, basis]
+        shots, in_all = copies * int(each.max(initial=0)), copies * int(spent.sum())
+        found = pooled_reading(sums[request, basis] / each, shots, in_all, request.by_patch)
+        mitigated = errors[request, basis] / each**2 * shots
+        return replace(found, variance=np.maximum(found.variance, mitigated))
+
+    return [[reading(request, basis) for basis in request.bases] for request in requests]
 
 
-def _reading(means: Array) -> Reading:
-    return Reading(means[0], (means[1] - means[0] ** 2).clip(0))
+def pooled_reading(by_patch: Array, shots: int, spent: int, keep_patches: bool) -> Reading:
+    """From each copy's means of the outputs and of their squares: (copies, 2, rows, outputs)."""
+    mean, square = by_patch.mean(axis=0) if len(by_patch) > 1 else by_patch[0]
+    patches = by_patch[:, 0] if keep_patches else None
+    return Reading(mean, (square - mean**2).clip(0), shots, spent, patches)

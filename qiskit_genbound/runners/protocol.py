@@ -15,6 +15,7 @@ from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.noise import Noise
+from qiskit_genbound.models.paulis import Reads
 from qiskit_genbound.runners.basis import Basis
 from qiskit_genbound.streams import DEFAULT_SEED, Stream, generator
 
@@ -24,11 +25,20 @@ Made = TypeVar("Made")
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """Run the model at each row of slot `angles`, in each basis, with `shots` shots each."""
+    """Run the model at each row of slot `angles`, in each basis, with `shots` shots each.
+
+    With `by_patch`, a runner that pools copies also reads each copy apart.
+    """
 
     angles: Array
     bases: tuple[Basis, ...]
     shots: int | None
+    by_patch: bool = False
+
+    @cached_property
+    def reads(self) -> Reads:
+        """Every (qubit, axis) of its bases."""
+        return frozenset(pair for basis in self.bases for pair in basis.axes)
 
     @property
     def circuits(self) -> int:
@@ -43,10 +53,19 @@ class Request:
 
 @dataclass(frozen=True)
 class Reading:
-    """The mean of each output of a basis and its variance over shots, shaped (rows, outputs)."""
+    """The mean of each output of a basis and its variance over shots, shaped (rows, outputs).
+
+    Attributes:
+        shots: Behind each mean. Copies and twirling can round up those that were asked for.
+        spent: On all the rows, with any that mitigation took.
+        patches: If asked for, each copy's own means, shaped (copies, rows, outputs).
+    """
 
     mean: Array
     variance: Array
+    shots: int = 0
+    spent: int = 0
+    patches: Array | None = None
 
 
 class Direct(Protocol):
@@ -68,11 +87,13 @@ class Runner(ABC):
         seed: The root of this runner's randomness, drawn afresh if none was given.
         seeded: Whether one was given.
         independent_rows: Whether the rows of a request are measured independently.
+        corrects_readout: Whether its readings are corrected for readout error already.
         shots_spent: The shots that measuring outputs has taken so far.
         purpose: What is being measured, for a runner that keeps records.
     """
 
     independent_rows = True
+    corrects_readout = False
     shots_spent = 0
     purpose = ""
     _stream = Stream.SIMULATED_SHOTS

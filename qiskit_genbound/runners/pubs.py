@@ -22,7 +22,10 @@ Raw = dict[str, Array]
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """A circuit, basis change included, and the qubits of it that are read, in bit order."""
+    """A circuit, basis change included, and the qubits of it that are read, in bit order.
+
+    If it holds several copies of a circuit, the bits of one follow those of another.
+    """
 
     circuit: QuantumCircuit
     read: Sequence[int]
@@ -63,7 +66,10 @@ class Template:
         """The PUB that takes `shots` shots at each row of `angles`."""
         if primitive == "sampler":
             return self._measured, self.values(angles), shots
-        observables = [[self._parity(mask)] for mask in _estimated_masks(basis)]
+        shifts = range(0, len(self.read), len(basis.axes))
+        observables = [
+            [self._parity(m << shift)] for shift in shifts for m in _estimated_masks(basis)
+        ]
         # Estimators take ceil(1 / precision^2) shots.
         return self._fenced, observables, self.values(angles), 1 / math.sqrt(shots - 0.5)
 
@@ -77,7 +83,11 @@ def to_raw(pub_result: Any) -> Raw:
     """A PUB's result as counts of (row, outcome), or as the Estimator's means."""
     if "evs" in pub_result.data:
         return {"means": np.asarray(pub_result.data.evs, float).T}
-    packed = pub_result.data.bits.array
+    return counted(pub_result.data.bits.array)
+
+
+def counted(packed: Array) -> Raw:
+    """The counts of a `BitArray`'s array, which is shaped (rows, shots, bytes)."""
     rows, shots, width = packed.shape
     if width == 1:
         outcomes = np.arange(int(packed.max()) + 1, dtype=np.uint8)[:, None]
@@ -100,7 +110,14 @@ def join_raws(blocks: list[list[tuple[Raw, int]]]) -> Raw:
         means = [
             np.average([r["means"] for r, _ in b], 0, [shots for _, shots in b]) for b in blocks
         ]
-        return {"means": np.concatenate(means)}
+        joined = {"means": np.concatenate(means)}
+        if "stds" in blocks[0][0][0]:
+            stds = [
+                np.hypot.reduce([r["stds"] * n for r, n in b]) / sum(n for _, n in b)
+                for b in blocks
+            ]
+            joined["stds"] = np.concatenate(stds)
+        return joined
     parts, rows, outcomes = [], 0, 0
     for block in blocks:
         for raw, _ in block:
@@ -122,20 +139,32 @@ def check_complete(raw: Raw, rows: int, shots: int) -> None:
         )
 
 
-def moments(raw: Raw, basis: Basis) -> tuple[Array, Array]:
-    """The mean of each output and of its square, shaped (rows, outputs)."""
+def moments(raw: Raw, basis: Basis, copies: int = 1) -> Array:
+    """Each copy's mean of each output and of its square, shaped (copies, 2, rows, outputs)."""
     if "means" in raw:
-        means = {
-            0: np.ones(len(raw["means"])),
-            **dict(zip(_estimated_masks(basis), raw["means"].T)),
-        }
-        return _combine(basis.outputs, means), _combine(basis.squares, means)
+        parities = (_by_mask(part, basis, 1.0) for part in np.hsplit(raw["means"], copies))
+        return np.array(
+            [[_combine(basis.outputs, m), _combine(basis.squares, m)] for m in parities]
+        )
     # A BitArray is big-endian: the last bit of the last byte is clbit 0.
-    bits = np.unpackbits(raw["outcomes"], axis=1)[:, ::-1][:, : len(basis.axes)]
-    values = basis.evaluate(bits)
+    bits = np.unpackbits(raw["outcomes"], axis=1)[:, ::-1][:, : copies * len(basis.axes)]
     shots = np.bincount(raw["row"], raw["count"])[:, None]
     counts = sparse.csr_array((raw["count"], (raw["row"], raw["outcome"])), (len(shots), len(bits)))
-    return counts @ values / shots, counts @ values**2 / shots
+    values = map(basis.evaluate, np.hsplit(bits, copies))
+    return np.array([[counts @ each / shots, counts @ each**2 / shots] for each in values])
+
+
+def reported_errors(raw: Raw, basis: Basis, copies: int) -> Array | float:
+    """The most that the pooled outputs' standard errors can be, by those of mitigated means."""
+    if "stds" not in raw:
+        return 0.0
+    sizes = [{mask: abs(value) for mask, value in terms.items()} for terms in basis.outputs]
+    parts = np.hsplit(raw["stds"], copies)
+    return np.hypot.reduce([_combine(sizes, _by_mask(part, basis, 0.0)) for part in parts]) / copies
+
+
+def _by_mask(table: Array, basis: Basis, constant: float) -> dict[int, Array]:
+    return {0: np.full(len(table), constant), **dict(zip(_estimated_masks(basis), table.T))}
 
 
 def _estimated_masks(basis: Basis) -> list[int]:

@@ -1,24 +1,29 @@
 """The built-in runner."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.devices.device import Device
+from qiskit_genbound.devices.patches import Copies
 from qiskit_genbound.errors import LimitError
 from qiskit_genbound.models.gate_noise import as_noise
 from qiskit_genbound.models.light_cone import light_cone
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.paulis import as_measured
+from qiskit_genbound.models.paulis import PauliString, as_measured
 from qiskit_genbound.models.program import Program, Rotation
 from qiskit_genbound.runners.basis import Basis
+from qiskit_genbound.runners.packing import pooled_reading
 from qiskit_genbound.runners.protocol import Direct, Reading, Request, Runner
 from qiskit_genbound.simulator.choice import engine_for, pauli_engine
 from qiskit_genbound.simulator.engine import Engine
 from qiskit_genbound.simulator.pauli_set import TooWideError
-from qiskit_genbound.simulator.sampling import Outcomes
+from qiskit_genbound.simulator.pool import Pool, pooled
+from qiskit_genbound.simulator.sampling import Outcomes, probabilities
 
 _LIVENESS_PAIRS = 2_000_000
 _MEANS_AT_ONCE = 2**22
@@ -45,26 +50,32 @@ class Simulator(Runner):
         layout: Sequence[int] | None = None,
         shots: int | None = None,
         seed: int | None = None,
+        *,
+        copies: Copies = 1,
     ) -> "Simulator":
-        """Simulate the circuit that `Runtime` would run, with its gate and readout errors."""
-        return cls(Device.from_backend(backend, layout), shots, seed)
+        """Simulate what `Runtime` would run, with its gate, idle and readout errors."""
+        return cls(Device.from_backend(backend, layout, copies), shots, seed)
 
     @property
     def direct(self) -> Direct | None:
         return self if self.exact else None
 
-    def engine(self, model: Model) -> Engine:
+    def engine(self, model: Model) -> Engine | Pool:
         """The engine for the model's outputs, as a measurement would record them."""
-        program, key = self.noise.program(model), ("outputs", model.outputs_key)
-        if key not in program.cache:
-            observables = [as_measured(program, terms) for terms in model.outputs]
+        first, key = self.noise.program(model), ("outputs", model.outputs_key)
+        if key not in first.cache:
             try:
-                program.cache[key] = engine_for(program.ops, observables)
+                first.cache[key] = pooled(
+                    [
+                        engine_for(program.ops, [as_measured(program, t) for t in model.outputs])
+                        for program in self.noise.programs(model)
+                    ]
+                )
             except LimitError as refusal:
-                program.cache[key] = str(refusal)  # finding it out takes a good part of a second
-        if isinstance(program.cache[key], str):
-            raise LimitError(program.cache[key])
-        return program.cache[key]
+                first.cache[key] = str(refusal)  # finding it out takes a good part of a second
+        if isinstance(first.cache[key], str):
+            raise LimitError(first.cache[key])
+        return first.cache[key]
 
     def values(self, model: Model, weights: Array, X: Array) -> Array:
         """Exact outputs, shaped (rows, outputs). `weights` is one vector, or one for each row."""
@@ -75,23 +86,28 @@ class Simulator(Runner):
         return self.engine(model).evaluate(model.angles, weights, X, derivatives=True)
 
     def measure(self, model: Model, requests: Sequence[Request]) -> list[list[Reading]]:
-        program = self.noise.program(model)
-        return [self._answer(program, request) for request in requests]
+        return [self._answer(model, request) if request.bases else [] for request in requests]
 
-    def _answer(self, program: Program, request: Request) -> list[Reading]:
-        if not request.bases:
-            return []
-        engine, layouts = _sampler(program, request.bases)
-        parts: list[list[Reading]] = [[] for _ in layouts]
-        step = max(1, _MEANS_AT_ONCE // engine.n_outputs)
-        for start in range(0, len(request.angles), step):
-            means = engine.at_angles(request.angles[start : start + step])
-            for readings, (outcomes, columns) in zip(parts, layouts):
-                readings.append(outcomes.read(means[:, columns], request.shots, self._random))
+    def _answer(self, model: Model, request: Request) -> list[Reading]:
+        programs = self.noise.programs(model, request.reads)
+        each = request.shots and math.ceil(request.shots / len(programs))
+        by_patch = [self._read(program, request, each) for program in programs]
+        shots = (each or 0) * len(programs)
         return [
-            Reading(np.concatenate([r.mean for r in rs]), np.concatenate([r.variance for r in rs]))
-            for rs in parts
+            pooled_reading(np.array(moments), shots, shots * len(request.angles), request.by_patch)
+            for moments in zip(*by_patch)
         ]
+
+    def _read(self, program: Program, request: Request, shots: int | None) -> list[Array]:
+        """For each basis, the mean of its outputs and of their squares."""
+        engine, layouts = _sampler(program, request.bases)
+        found = [np.empty((2, len(request.angles), len(basis.outputs))) for basis in request.bases]
+        step = max(1, _MEANS_AT_ONCE // engine.n_outputs)
+        for rows in (slice(start, start + step) for start in range(0, len(request.angles), step)):
+            means = engine.at_angles(request.angles[rows])
+            for moments, (outcomes, columns) in zip(found, layouts):
+                moments[:, rows] = outcomes.moments(means[:, columns], shots, self._random)
+        return found
 
 
 def exact_twin(runner: Runner) -> Simulator:
@@ -118,6 +134,18 @@ def live_slots(model: Model, program: Program) -> Array:
 def live_weights(model: Model, program: Program) -> Array:
     """The weights that `live_slots` read."""
     return model.angles.weights_in(live_slots(model, program))
+
+
+def outcome_chances(program: Program, axes: PauliString) -> Callable[[Array], Array]:
+    """From rows of slot angles to the chance of each bit string that measuring `axes` records."""
+    key = ("chances", axes)
+    if key not in program.cache:
+        limits.check_count(len(axes), limits.JOINT_OUTCOME_BITS, "measured qubits", "use Aer")
+        strings = map(Basis(axes, ()).string, range(1, 2 ** len(axes)))
+        program.cache[key] = engine_for(
+            program.ops, [as_measured(program, {s: 1.0}) for s in strings]
+        )
+    return lambda angles: probabilities(program.cache[key].at_angles(angles))
 
 
 def _sampler(program: Program, bases: tuple[Basis, ...]) -> tuple[Engine, list[Any]]:

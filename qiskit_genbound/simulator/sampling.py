@@ -8,7 +8,6 @@ from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.models.paulis import PauliString
 from qiskit_genbound.runners.basis import Basis, walsh
-from qiskit_genbound.runners.protocol import Reading
 
 
 @dataclass(frozen=True)
@@ -41,17 +40,21 @@ class Outcomes:
         coefficients[:, [span[mask] for mask in basis.masks]] = basis.coefficients.toarray()
         return cls([basis.string(mask) for mask in span][1:], walsh(coefficients).T)
 
-    def read(self, means: Array, shots: int | None, random: np.random.Generator) -> Reading:
-        """A reading of `shots` shots, or an exact one, from the exact means of `strings`."""
+    def moments(
+        self, means: Array, shots: int | None, random: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """The mean of the outputs and of their squares, from the exact means of `strings`."""
         frequencies = probabilities(means)
         if shots is not None:
             frequencies = random.multinomial(shots, frequencies) / shots
-        mean = frequencies @ self.values
-        return Reading(mean, (frequencies @ self.values**2 - mean**2).clip(0))
+        return frequencies @ self.values, frequencies @ self.values**2
 
 
-def probabilities(parities: Array) -> Array:
-    """Outcome probabilities from the mean parity of masks 1, 2, ... on the last axis."""
+def probabilities(parities: Array, clip: bool = True) -> Array:
+    """Outcome probabilities from the mean parity of masks 1, 2, ... on the last axis.
+
+    Those of mitigated parities can be negative, and to `clip` them would be a bias.
+    """
     whole = np.concatenate([np.ones((*parities.shape[:-1], 1)), parities], axis=-1)
-    weights = np.maximum(walsh(whole), 0)
+    weights = np.maximum(walsh(whole), 0) if clip else walsh(whole)
     return weights / (weights @ np.ones(weights.shape[-1]))[..., None]

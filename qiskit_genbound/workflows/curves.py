@@ -1,5 +1,6 @@
 """How an analysis would come out with other rows, noise or shots, in simulation."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -39,7 +40,9 @@ def error_curve_table(analysis: Analysis, varied: str) -> pd.DataFrame:
     steps = np.geomspace(max(units / 8, min(8, units)), units, 6).round().astype(int)
     sizes = np.unique([split.rows_in(count) for count in steps.tolist()])
     most = int(sizes[-1])
-    grid: Any = {"rows": sizes.tolist(), "noise": _NOISE, "shots": _SHOTS}[varied]
+    copies = len(runner.noise.programs(analysis.frozen.model))  # each takes at least one shot
+    shots = sorted({copies * math.ceil(count / copies) for count in _SHOTS})
+    grid: Any = {"rows": sizes.tolist(), "noise": _NOISE, "shots": shots}[varied]
     base: dict[str, Any] = {"rows": most, "noise": runner.noise, "shots": runner.shots}
     records = []
     for at in grid:

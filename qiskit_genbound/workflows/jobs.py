@@ -1,16 +1,23 @@
-"""An analysis on a device, in steps that each work from a new process."""
+"""An analysis on a device, in steps that each work from a new process.
+
+In each function, `changes` replace keys of the spec, such as `copies` or `instance`.
+"""
 
 import warnings
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from qiskit_genbound import checks
 from qiskit_genbound.data.builtin import BUILT_IN
 from qiskit_genbound.errors import GenboundError, PendingError
-from qiskit_genbound.hardware.backends import find_backend
+from qiskit_genbound.hardware import backends
+from qiskit_genbound.hardware.cost import Cost
 from qiskit_genbound.hardware.ledger import Entry, Ledger, default_path
-from qiskit_genbound.hardware.remote import Remote
+from qiskit_genbound.hardware.remote import Remote, for_each
 from qiskit_genbound.hardware.runtime import Runtime
-from qiskit_genbound.hardware.work import Cost
+from qiskit_genbound.hardware.service_errors import ServiceError
 from qiskit_genbound.workflows.analysis import Analysis
 from qiskit_genbound.workflows.runs import (
     PREFIX,
@@ -22,16 +29,18 @@ from qiskit_genbound.workflows.runs import (
 )
 from qiskit_genbound.workflows.settings import plain_key, read_toml
 from qiskit_genbound.workflows.setup import Setup
-from qiskit_genbound.workflows.spec import Spec
+from qiskit_genbound.workflows.spec import BILLING, Spec
 from qiskit_genbound.workflows.study import Study
 
 PathLike = str | Path
+Changes = dict[str, Any]
 
 
-def plan_jobs(spec: PathLike, ledger: PathLike | None = None, backend: str | None = None) -> Cost:
-    """What the spec would still cost. Nothing is sent."""
-    study = _study(spec, ledger, backend)
-    _warn_if_withheld(study)
+def plan_jobs(
+    spec: PathLike, ledger: PathLike | None = None, backend: str | None = None, **changes: Any
+) -> Cost:
+    """What the spec would still cost, with and without copies, and who pays. Nothing is sent."""
+    study = _study(spec, _given(changes, ledger=ledger, backend=backend))
     return _device(study).plan(*study.stages().values())
 
 
@@ -40,10 +49,11 @@ def submit_jobs(
     ledger: PathLike | None = None,
     backend: str | None = None,
     max_qpu_seconds: float | None = None,
+    **changes: Any,
 ) -> Cost:
-    """Send the jobs that the service does not have yet, and return their cost at once."""
-    study = _study(spec, ledger, backend, max_qpu_seconds)
-    _warn_if_withheld(study)
+    """Send the jobs that the service does not have yet, and return their cost without waiting."""
+    given = _given(changes, ledger=ledger, backend=backend, max_qpu_seconds=max_qpu_seconds)
+    study = _study(spec, given)
     return _device(study).submit(*study.stages().values())
 
 
@@ -52,20 +62,33 @@ def job_status(
     ledger: PathLike | None = None,
     backend: str | None = None,
     cancel: bool = False,
+    **changes: Any,
 ) -> list[Entry]:
     """The attempts of one spec, or with None of all, after fetching whatever has finished.
 
-    With `cancel`, the jobs that are still unfinished are then cancelled.
+    With `cancel`, the jobs that are still unfinished are then cancelled. If the service fails on
+    one job, that job's `note` says so.
     """
+    given = _given(changes, ledger=ledger, backend=backend)
     if spec is None:
-        checks.unused("without a spec", backend=backend)
-        return _fetch(_existing(ledger), None, cancel)
-    book, run = _run(spec, ledger, backend)
-    return _fetch(book, run, cancel) if run else []
+        checks.unused("without a spec", backend=backend, copies=given.get("copies"))
+        book, run = _existing(ledger), None
+    else:
+        book, run, _ = _run(spec, given)
+        if run is None:
+            return []
+    errors, entries = _fetch(book, run, given.get("account"), cancel), book.entries(run=run)
+    return [
+        replace(e, note=f"not fetched: {errors[e.tag].reason}") if e.tag in errors else e
+        for e in entries
+    ]
 
 
 def collect_jobs(
-    spec: PathLike | None, ledger: PathLike | None = None, backend: str | None = None
+    spec: PathLike | None,
+    ledger: PathLike | None = None,
+    backend: str | None = None,
+    **changes: Any,
 ) -> Analysis:
     """The analysis, from the ledger. It trains and sends nothing, and once fetched works offline.
 
@@ -78,64 +101,63 @@ def collect_jobs(
                 f"name a spec or one of the ledger's runs: {', '.join(runs) or 'it has none'}"
             )
         spec = runs[0]
-    setup = None if _is_name(spec) else _setup(Path(spec), ledger, backend)
-    book, run = _found(setup) if setup else _run(spec, ledger, backend)
+    given = _given(changes, ledger=ledger, backend=backend)
+    book, run, setup = _run(spec, given)
     if run is None:
         raise PendingError("nothing has been submitted for this spec, its data and its circuit")
-    _fetch(book, run, cancel=False)
-    study = asked_study(book, run, setup) if setup else stored_study(book, run)
-    with _device(study).offline():
-        return study.measure()
+    errors = _fetch(book, run, given.get("account"), cancel=False)
+    study = asked_study(book, run, setup) if setup else stored_study(book, run, {})
+    try:
+        with _device(study).offline():
+            return study.measure()
+    except PendingError as pending:
+        raise next(iter(errors.values()), pending) from None
 
 
-def _warn_if_withheld(study: Study) -> None:
-    """Before money is spent, and not only in the report."""
-    doubts = [study.frozen.doubt(candidate.method) for candidate in study.frozen.candidates]
-    if all(doubts):
-        warnings.warn(f"this run's certificate will be withheld: {doubts[0]}", stacklevel=3)
+def _given(changes: Changes, **named: Any) -> Changes:
+    return {key: value for key, value in {**changes, **named}.items() if value is not None}
 
 
 def _is_name(spec: PathLike) -> bool:
     return Path(spec).name.startswith(PREFIX) and not Path(spec).exists()
 
 
-def _run(spec: PathLike, ledger: PathLike | None, backend: str | None) -> tuple[Ledger, str | None]:
-    """The ledger, and the name of the run in it that a spec or a name stands for."""
+def _run(spec: PathLike, given: Changes) -> tuple[Ledger, str | None, Setup | None]:
+    """The ledger, the name of the run that a spec or a name stands for, and a spec's setup."""
     if not _is_name(spec):
-        return _found(_setup(Path(spec), ledger, backend))
-    book, name = _existing(ledger), Path(spec).name
-    backends = {entry.details["backend"] for entry in book.entries(run=name)}
-    if not (backends or is_stored(book, name)):
+        setup = _setup(Path(spec), given)
+        book = Ledger(setup.spec.ledger or default_path())
+        return book, find_run(book, setup), setup
+    fixed = {key: given[key] for key in given.keys() - {"ledger", "backend", *BILLING}}
+    checks.unused("with a run's name, since the run is settled", **fixed)
+    book, name, backend = _existing(given.get("ledger")), Path(spec).name, given.get("backend")
+    used = {entry.details["backend"] for entry in book.entries(run=name)}
+    if not (used or is_stored(book, name)):
         raise GenboundError(f"the ledger holds no submitted run {name}")
-    if backend is not None and backends - {backend.lower()}:
-        raise GenboundError(f"{name} ran on {min(backends)}, not on {backend}")
-    return book, name
+    if backend is not None and used - {backend.lower()}:
+        raise GenboundError(f"{name} ran on {min(used)}, not on {backend}")
+    return book, name, None
 
 
-def _found(setup: Setup) -> tuple[Ledger, str | None]:
-    book = Ledger(setup.spec.ledger or default_path())
-    return book, find_run(book, setup)
-
-
-def _study(
-    spec: PathLike, ledger: PathLike | None, backend: str | None, budget: float | None = None
-) -> Study:
+def _study(spec: PathLike, given: Changes) -> Study:
     if _is_name(spec):
-        book, name = _run(spec, ledger, backend)
-        return stored_study(book, str(name), budget)
-    return device_study(_setup(Path(spec), ledger, backend, budget))
+        book, name, _ = _run(spec, given)
+        study = stored_study(book, str(name), {k: v for k, v in given.items() if k in BILLING})
+    else:
+        study = device_study(_setup(Path(spec), given))
+    doubts = [study.frozen.doubt(candidate.method) for candidate in study.frozen.candidates]
+    if all(doubts):  # said before money is spent, and not only in the report
+        warnings.warn(f"this run's certificate will be withheld: {doubts[0]}", stacklevel=3)
+    return study
 
 
-def _setup(
-    path: Path, ledger: PathLike | None, backend: str | None, budget: float | None = None
-) -> Setup:
+def _setup(path: Path, given: Changes) -> Setup:
     values = {plain_key(key): value for key, value in read_toml(path).items()}
     for key in ("data", "circuit", "ledger"):
         name = values.get(key)
         if isinstance(name, str) and not (key == "data" and name.strip().lower() in BUILT_IN):
             values[key] = path.parent / Path(name.strip()).expanduser()
-    given = {"ledger": ledger, "backend": backend, "max_qpu_seconds": budget}
-    values |= {key: value for key, value in given.items() if value is not None}
+    values |= given
     if not values.get("backend"):
         Spec.of({**values, "backend": "none"}, path.name)  # a mistyped key is the likelier cause
         raise GenboundError(f"{path.name}: backend is required")
@@ -154,14 +176,30 @@ def _existing(path: PathLike | None) -> Ledger:
     return Ledger(found)
 
 
-def _fetch(ledger: Ledger, run: str | None, cancel: bool) -> list[Entry]:
-    remotes: dict[str, Remote] = {}
+def _fetch(
+    ledger: Ledger, run: str | None, account: str | None, cancel: bool
+) -> dict[str, ServiceError]:
+    """Returns the errors by tag. No backend is opened, so a retired device's jobs still come."""
+
+    @cache
+    def remote(name: str | None) -> Remote | GenboundError:
+        try:
+            return Remote(backends.open_service(name), ledger)
+        except GenboundError as error:
+            return error
+
+    def follow(entry: Entry) -> None:
+        found = remote(account or entry.details.get("account"))
+        if isinstance(found, GenboundError):
+            raise ServiceError(str(found), reason=str(found))
+        found.cancel(entry) if cancel else found.refresh(entry)
+
     with ledger.lock:
-        for entry in ledger.entries(run=run):
-            name = entry.details["backend"]
-            unfinished = entry.state in ("intended", "sent")
-            if unfinished and entry.details["real"]:
-                if name not in remotes:
-                    remotes[name] = Remote(find_backend(name).service, ledger)
-                remotes[name].cancel(entry) if cancel else remotes[name].refresh(entry)
-    return ledger.entries(run=run)
+        due = [
+            entry for entry in ledger.entries(run=run) if entry.is_open and entry.details["real"]
+        ]
+        errors = for_each(due, follow)
+    unfinished = {entry.tag for entry in due if entry.state in ("intended", "sent")}
+    if unfinished and (unfinished <= errors.keys() or (cancel and unfinished & errors.keys())):
+        raise next(error for tag, error in errors.items() if tag in unfinished)
+    return errors

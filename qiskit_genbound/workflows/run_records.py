@@ -17,7 +17,7 @@ from qiskit_genbound.hardware.runtime import Runtime
 from qiskit_genbound.hardware.work import JobLimits
 from qiskit_genbound.models.records import model_from_record, model_to_record
 from qiskit_genbound.runners.protocol import Runner
-from qiskit_genbound.workflows.setup import Setup
+from qiskit_genbound.workflows.setup import Setup, device_runner
 from qiskit_genbound.workflows.spec import Spec
 from qiskit_genbound.workflows.study import Study
 
@@ -76,10 +76,7 @@ def study_from_record(record: dict[str, Any], name: str, places: dict[str, Any])
     record = {**_FORMAT_2, **record}
     spec, stored = Spec.of({**record["spec"], **places}), record["runner"]
     data, model = Dataset.from_record(record["dataset"]), model_from_record(record["model"])
-    where = (spec.layout, spec.seed, spec.ledger, spec.max_qpu_seconds)
-    runner = Runtime(
-        spec.backend, stored["shots"], spec.primitive, *where, options=stored["options"], run=name
-    )
+    runner = device_runner(spec, stored["shots"], stored["options"], name)
     runner.noise = noise_from_record(stored["noise"])
     runner.job_limits = JobLimits(**stored["job_limits"])
 

@@ -6,7 +6,7 @@ No default takes part, so a change of defaults never parts a spec from the jobs 
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,6 +19,7 @@ from qiskit_genbound.data.writing import to_json
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.hardware.backends import is_fake
 from qiskit_genbound.hardware.ledger import Ledger, default_path
+from qiskit_genbound.hardware.runtime import Runtime
 from qiskit_genbound.workflows.run_records import study_from_record, study_to_record
 from qiskit_genbound.workflows.runs_version_1 import (
     old_setup,
@@ -26,6 +27,7 @@ from qiskit_genbound.workflows.runs_version_1 import (
     unrecorded,
 )
 from qiskit_genbound.workflows.setup import Setup, read_data
+from qiskit_genbound.workflows.spec import BILLING
 from qiskit_genbound.workflows.study import Study
 
 # A run of format 1 is stored under its bare name.
@@ -42,7 +44,14 @@ def device_study(setup: Setup) -> Study:
     if name is None:
         spec.check_used()  # not for a stored run, whose spec must keep finding it
         name = PREFIX + _digest(_request(setup))[:10]
-        _store(ledger, name, setup, Study.train(setup, setup.runner(name)))
+    else:
+        study = asked_study(ledger, name, setup)
+        runner, model = study.frozen.runner, study.frozen.model
+        assert isinstance(runner, Runtime)
+        if not runner.can_move_off(runner.noise.compiled(model)):
+            return study
+        ledger.forget(_REQUEST + name, _STUDY + name, name)
+    _store(ledger, name, setup, Study.train(setup, setup.runner(name)))
     return asked_study(ledger, name, setup)
 
 
@@ -71,7 +80,7 @@ def _matching(ledger: Ledger, setup: Setup, ours: dict[str, Any]) -> str | None:
     for key in ledger.keys(_REQUEST):
         theirs = ledger.record(key)
         with ledger.reading():
-            choices = {"metric": "error", **theirs["choices"]}
+            choices = {"metric": "error", "copies": 1, **theirs["choices"]}
             if (
                 ours["content"] == theirs["content"]
                 and (theirs.get("earlier", True) or not ours["earlier"])
@@ -98,9 +107,9 @@ def _as_first_read(setup: Setup) -> Setup | None:
 
 
 def asked_study(ledger: Ledger, name: str, setup: Setup) -> Study:
-    """The stored study that a spec found, with the spec's budget and its word on the rows."""
-    spec = setup.spec
-    study = stored_study(ledger, name, spec.max_qpu_seconds, False, spec.independent)
+    """The stored study that a spec found, with the spec's billing and its word on the rows."""
+    changes = {key: getattr(setup.spec, key) for key in (*BILLING, "independent")}
+    study = stored_study(ledger, name, changes)
     stored, today = study.frozen.split, setup.split()
     doubt = stored.doubt or today.doubt or ignoring(None if stored.groups else today.groups)
     return replace(study, frozen=replace(study.frozen, split=replace(stored, doubt=doubt)))
@@ -111,18 +120,8 @@ def is_stored(ledger: Ledger, name: str) -> bool:
     return bool(ledger.keys(_STUDY + name) or ledger.keys(name))
 
 
-def stored_study(
-    ledger: Ledger,
-    name: str,
-    budget: float | None = None,
-    by_name: bool = True,
-    independent: bool = False,
-) -> Study:
-    """The study of that run. One of format 1 is brought up to date, and kept so.
-
-    Only a run that is asked for `by_name` keeps the budget and the `independent` that it was
-    stored with.
-    """
+def stored_study(ledger: Ledger, name: str, changes: Mapping[str, Any]) -> Study:
+    """The study of that run, with `changes` to its spec. One of format 1 is brought up to date."""
 
     def migrated() -> Any:
         if (record := ledger.record(name)) is None:
@@ -134,10 +133,7 @@ def stored_study(
 
     record = ledger.remember(_STUDY + name, migrated)
     with ledger.reading(name):
-        allowed = record["spec"]["max_qpu_seconds"] if budget is None and by_name else budget
-        trusted = record["spec"].get("independent", False) if by_name else independent
-        places = {"ledger": ledger.path, "max_qpu_seconds": allowed, "independent": trusted}
-        return study_from_record(record, name, places)
+        return study_from_record(record, name, {**changes, "ledger": ledger.path})
 
 
 def _old_request(ledger: Ledger, name: str) -> dict[str, Any]:

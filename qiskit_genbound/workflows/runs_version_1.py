@@ -47,6 +47,7 @@ _UNSAID = {
     "qfim_rows": 8,
     "method": "holdout",
     "metric": "error",
+    "copies": 1,
     "early_stop": False,
     "delta": 0.05,
     "seed": 0,
@@ -201,7 +202,7 @@ def _with_geometry(study: Study) -> Study:
     wide = model.n_qubits > _TOMOGRAPHY_QUBITS
     method, bases = ("hilbert-schmidt", _BASES) if wide else ("sld", None)
     try:
-        design = state_design(model, runner.noise.program(model), method, bases, spec.seed)
+        design = state_design(model, runner, method, bases)
         fisher_request(*study.point(rows), max(shots, 4), design)
     except LimitError as error:
         return replace(study, probed=rows, notes=[f"no QFIM: {error}", *study.notes])

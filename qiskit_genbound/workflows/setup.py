@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qiskit_genbound import checks
 from qiskit_genbound.certificates.counting import Frozen
@@ -23,7 +23,10 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.noise import Depolarizing
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator, exact_twin
-from qiskit_genbound.workflows.spec import DEFAULT_SHOTS, Spec
+from qiskit_genbound.workflows.spec import BILLING, DEFAULT_SHOTS, Spec
+
+if TYPE_CHECKING:
+    from qiskit_genbound.hardware.runtime import Runtime
 
 _PAPER_LAYERS = 2
 
@@ -71,12 +74,7 @@ class Setup:
         """Where the spec measures. `run` names a device's budget."""
         spec, shots = self.spec, self.spec.shots or DEFAULT_SHOTS
         if spec.backend:
-            from qiskit_genbound.hardware.runtime import Runtime
-
-            where = (spec.layout, spec.seed, spec.ledger, spec.max_qpu_seconds)
-            return Runtime(
-                spec.backend, shots, spec.primitive, *where, options=spec.options, run=run
-            )
+            return device_runner(spec, shots, spec.options, run)
         noise = None if spec.noise is None else Depolarizing(spec.noise, spec.noise_at)
         return _simulation(spec.runner_kind, noise, shots, spec)
 
@@ -119,6 +117,19 @@ class Setup:
             raise GenboundError(f"regression needs numbers, and {data.label} holds text")
         call = Call(spec.scale, exact=runner.exact)
         return options | defaults.regression_options(split, method, call)
+
+
+def device_runner(
+    spec: Spec, shots: int, options: dict[str, Any] | None, run: str | None
+) -> "Runtime":
+    """The spec's backend, with those shots and options."""
+    from qiskit_genbound.hardware.runtime import Runtime
+
+    billing = {name: getattr(spec, name) for name in BILLING}
+    where = spec.primitive, spec.layout, spec.seed, spec.ledger
+    return Runtime(
+        spec.backend, shots, *where, copies=spec.copies, options=options, run=run, **billing
+    )
 
 
 def _split(spec: Spec, data: Dataset) -> Split:

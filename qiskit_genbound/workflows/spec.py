@@ -10,13 +10,15 @@ from pydantic import Field
 from qiskit_genbound import checks
 from qiskit_genbound.certificates.methods.base import METHODS, option_names
 from qiskit_genbound.data.builtin import BUILT_IN
+from qiskit_genbound.devices.patches import checked_copies
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.workflows.settings import Strict, checked, plain_key
 
 Count = Annotated[int, Field(ge=1)]
 DEFAULT_SHOTS = 4096
 # `independent` decides which rows are used, and those are compared apart from the options.
-_PLACES = ("data", "circuit", "max_qpu_seconds", "ledger", "independent")
+BILLING = ("max_qpu_seconds", "max_execution_time", "instance", "account")
+_PLACES = ("data", "circuit", "ledger", "independent", *BILLING)
 
 
 class Spec(Strict):
@@ -55,7 +57,11 @@ class Spec(Strict):
     seed: Annotated[int, Field(ge=0)] = 0
     backend: str | None = None
     layout: list[int] | None = None
+    copies: Count | Literal["auto"] = 1
     options: dict[str, Any] | None = None
+    instance: str | None = None
+    account: str | None = None
+    max_execution_time: Count | None = None
     max_qpu_seconds: Annotated[float, Field(ge=0)] | None = None
     ledger: str | Path | None = None
     method_options: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
@@ -66,6 +72,12 @@ class Spec(Strict):
         own = {plain_key(key): value for key, value in values.items()}
         of_methods = {name: own.pop(name) for name in sorted(option_names() & set(own))}
         options = {name: value for name, value in of_methods.items() if value is not None}
+        if own.get("copies") is not None:
+            own["copies"] = checked_copies(own["copies"])
+        if isinstance(own.get("options"), dict) and "max_execution_time" in own["options"]:
+            own["options"] = dict(own["options"])
+            own.setdefault("max_execution_time", own["options"].pop("max_execution_time"))
+            own["options"] = own["options"] or None
         if "method_options" in own:
             raise GenboundError("write a method's options beside the others, not as method_options")
         spec = checked(cls, {**own, "method_options": options}, source, option_names())
@@ -78,7 +90,7 @@ class Spec(Strict):
         return own | json.loads(json.dumps(self.method_options, default=_in_words))
 
     def choices(self, only_given: bool = False) -> dict[str, Any]:
-        """The `values` that decide a result: all but the budget and where the files are."""
+        """The `values` that decide a result: all but the billing and where the files are."""
         return {key: value for key, value in self.values(only_given).items() if key not in _PLACES}
 
     def check_used(self, own_data: bool = False, own_model: bool = False) -> None:
@@ -116,10 +128,13 @@ class Spec(Strict):
         return "backend" if self.backend else self.runner or usual
 
     def _check_combination(self) -> None:
-        needs_backend = ("layout", "options", "max_qpu_seconds", "ledger")
+        needs_backend, given = (
+            ("layout", "copies", "options", "ledger", *BILLING),
+            self.values(True),
+        )
         conflicts = {"backend": ("noise", "runner"), "circuit": ("model", "qubits", "layers")}
         for name in needs_backend:
-            if getattr(self, name) is not None and not self.backend:
+            if name in given and not self.backend:
                 raise GenboundError(f"{name} has no meaning without a backend")
         if self.runner == "exact" and (self.shots or self.qfim_shots):
             raise GenboundError('the runner "exact" takes no shots; use the runner "simulator"')

@@ -94,7 +94,7 @@ def remarks(found: dict[str, Any]) -> list[str]:
     terms, said = found["terms"], []
     if "labelled_empirical" in terms:
         most = (
-            f", and on its own at most {terms['labelled_bound']:.3f}"
+            f", and as a separate guarantee at most {terms['labelled_bound']:.3f}"
             if "labelled_bound" in terms
             else ""
         )

@@ -124,7 +124,9 @@ def test_a_rare_class(seed):
     rows, y = (sick + rng.normal(size=4000))[:, None], np.where(sick, "sick", "well")
     plain = gb.QuantumClassifier().fit(rows, y).certificate_
     assert plain.risk_bound < 0.08 and plain.to_dict()["caution"]
-    assert "sick: it found only" in plain.sentence() and "always answering well" in plain.sentence()
+    assert (
+        "sick: it found only" in plain.sentence() and 'always answering "well"' in plain.sentence()
+    )
 
     balanced = gb.QuantumClassifier(metric="balanced").fit(rows, y).certificate_
     recall = np.mean(balanced.predict(1 + grid) == "sick")

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import qiskit_genbound as gb
-from qiskit_genbound.hardware import work
+from qiskit_genbound.hardware import posting, work
 from qiskit_genbound.hardware.ledger import Ledger
 from tests.hardware.double import Cloud
 
@@ -28,6 +28,12 @@ FATES = [
     "empty",
     "unknown",
     "queued",
+    "ran twice",
+    "slow",
+    "late 502",
+    "bad gateway",
+    "too many",
+    "over the limit",
 ]
 UNPAID = ("failed", "cancelled", "timed out")
 
@@ -36,9 +42,11 @@ class Killed(BaseException):
     """No handler of ours catches it, so nothing more is written, as after a real kill."""
 
 
-def run(backend, ledger, jobs, wait=True):
+def run(backend, ledger, jobs, wait=True, copies=1, budget=10_000):
     """One job for each row."""
-    runner = gb.Runtime(backend, 32, seed=0, ledger=ledger, max_qpu_seconds=1000)
+    runner = gb.Runtime(
+        backend, 32 * copies, seed=0, ledger=ledger, max_qpu_seconds=budget, copies=copies
+    )
 
     def stage():
         return gb.expectation(
@@ -58,7 +66,9 @@ def undisturbed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("undisturbed")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(work, "_EXECUTIONS", 32)
-        return run(Cloud(folder / "cloud").backend(), folder / "ledger", 12)
+        patch.setattr(posting, "_POSTS", 99)
+        (cloud := Cloud(folder / "cloud")).posts_a_minute = 99
+        return {n: run(cloud.backend(), folder / "ledger", 12, copies=n) for n in (1, 2)}
 
 
 class Steps:
@@ -100,7 +110,10 @@ class Steps:
 
 
 def assert_paid_once(cloud, jobs):
-    paid = Counter(job["content"] for job in cloud.jobs().values() if job["fate"] not in UNPAID)
+    """A twin that the service itself ran before it could be stopped is no payment of ours."""
+    ours = [job for job in cloud.jobs().values() if job["first"]]
+    paid = Counter(job["content"] for job in ours if job["fate"] not in UNPAID)
+    assert all(job["fate"] != "queued" for job in cloud.jobs().values())
     assert list(paid.values()) == [1] * jobs
 
 
@@ -121,7 +134,7 @@ def test_stopped_at_every_step(cloud, monkeypatch, tmp_path, undisturbed, error,
         with suppress(Killed, gb.GenboundError):
             run(backend, tmp_path / f"ledger{at}", 1)
         steps.arm(None)
-        assert np.array_equal(run(backend, tmp_path / f"ledger{at}", 1), undisturbed[:1])
+        assert np.array_equal(run(backend, tmp_path / f"ledger{at}", 1), undisturbed[1][:1])
         assert_paid_once(cloud, 1)
 
 
@@ -130,29 +143,37 @@ def test_seeded_chaos(cloud, monkeypatch, tmp_path, undisturbed, seed):
     chaos, ledger = random.Random(seed), tmp_path / "ledger"
     backend, steps, jobs = cloud.backend(), Steps(cloud, monkeypatch), 12 if seed % 8 == 0 else 3
     cloud.fates = chaos.choices(FATES, k=2 * jobs)
-    for _ in range(4):
-        steps.arm(chaos.randrange(1, 40 * jobs), chaos.choice([Killed, OSError]))
+    # Each job takes 3 s, so this budget is soon used up.
+    copies, budget = 1 + seed % 3 % 2, chaos.choice([4, 6, 12]) * jobs
+    for _ in range(5):
+        steps.arm(chaos.randrange(1, 60 * jobs), chaos.choice([Killed, OSError]))
+        cloud.pending = chaos.choice([0, 0, 3])
         with suppress(Killed, gb.GenboundError):
             if chaos.random() < 0.6:
-                run(backend, ledger, jobs, wait=False)
+                run(backend, ledger, jobs, False, copies, budget)
             else:
                 gb.job_status(None, ledger)
+        own = [job for job in cloud.jobs().values() if job["first"]]
+        assert sum(map(cloud._bill, own)) <= budget
     steps.arm(None)
-    if any(job["fate"] in ("empty", "unknown", "queued") for job in cloud.jobs().values()):
+    waiting = {
+        k
+        for k, job in cloud.jobs().items()
+        if job["first"] and job["fate"] in ("empty", "unknown", "queued")
+    }
+    if waiting:
         gb.job_status(None, ledger)
-        waiting = {
-            k for k, job in cloud.jobs().items() if job["fate"] in ("empty", "unknown", "queued")
-        }
-        assert not [
-            e for e in Ledger(ledger).entries() if e.job_id in waiting and e.state != "sent"
-        ]
+        assert {e.state for e in Ledger(ledger).entries() if e.job_id in waiting} == {"sent"}
         for job_id in waiting:
             cloud.set_fate(job_id, "ok")
-    cloud.fates = []
+    cloud.fates, cloud.pending = [], 0
     with suppress(gb.GenboundError):  # this run may be the first to hear of a failure
-        run(backend, ledger, jobs)
-    assert np.array_equal(run(backend, ledger, jobs), undisturbed[:jobs])
+        run(backend, ledger, jobs, copies=copies)
+    assert np.array_equal(run(backend, ledger, jobs, copies=copies), undisturbed[copies][:jobs])
     assert_paid_once(cloud, jobs)
+    settled = [gb.job_status(None, ledger) for _ in range(4)][-1]
+    assert sum(entry.seconds for entry in settled) == cloud.charged()
+    assert not cloud.refused
 
 
 def test_an_empty_result_is_neither_data_nor_a_reason_to_pay_again(cloud, tmp_path):
@@ -165,17 +186,20 @@ def test_an_empty_result_is_neither_data_nor_a_reason_to_pay_again(cloud, tmp_pa
 
 CHILD = """
 import os, signal, sys
-from qiskit_genbound.hardware import remote, work
+from qiskit_genbound.hardware import posting, remote, work
 from tests.hardware.test_crashes import Cloud, run
-work._EXECUTIONS, remote.LISTING_DELAY = 32, 0
+work._EXECUTIONS, remote.LISTING_DELAY, posting._POSTS = 32, 0, 99
 cloud = Cloud(sys.argv[1])
+cloud.posts_a_minute = 99
 if sys.argv[3] == "die":
     cloud.on_request = lambda: len(cloud.jobs()) == 3 and os.kill(os.getpid(), signal.SIGKILL)
 print(run(cloud.backend(), sys.argv[2], 12).tolist())
 """
 
 
-def test_a_real_kill_and_then_two_processes_on_one_ledger(cloud, tmp_path, undisturbed):
+def test_a_real_kill_and_then_two_processes_on_one_ledger(tmp_path, undisturbed):
+    cloud = Cloud(tmp_path / "cloud")
+
     def start(mode):
         command = [sys.executable, "-c", CHILD, cloud.folder, tmp_path / "ledger", mode]
         return subprocess.Popen(
@@ -184,5 +208,5 @@ def test_a_real_kill_and_then_two_processes_on_one_ledger(cloud, tmp_path, undis
 
     assert start("die").wait() == -9
     for process in [start("live"), start("live")]:
-        assert process.communicate()[0].strip() == str(undisturbed.tolist())
+        assert process.communicate()[0].strip() == str(undisturbed[1].tolist())
     assert_paid_once(cloud, 12)

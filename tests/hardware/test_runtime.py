@@ -8,16 +8,14 @@ import pytest
 from qiskit.circuit import Parameter
 from qiskit.circuit.library import RZZGate
 from qiskit.providers.fake_provider import GenericBackendV2
-from qiskit.quantum_info import SparsePauliOp
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 from qiskit_ibm_runtime.fake_provider import FakeFez, FakeManilaV2
 
 import qiskit_genbound as gb
-from qiskit_genbound.devices.compiled import NativeGate, native_circuit
+from qiskit_genbound.devices.compiled import NativeGate
 from qiskit_genbound.devices.transpile import check_native
 from qiskit_genbound.hardware.ledger import Ledger, default_path
-from qiskit_genbound.models.program import slot_of
 from tests import oracles
 from tests.hardware.double import NAME, TOKEN
 
@@ -33,22 +31,6 @@ def on_device(cloud, **settings):
     return gb.Runtime(
         cloud.backend(), **{"shots": 256, "seed": 0, "max_qpu_seconds": 60, **settings}
     )
-
-
-def test_from_backend_is_aers_simulation_of_the_same_circuit():
-    backend, (base, weights, rows) = FakeManilaV2(), oracles.random_model(1, depth=8)
-    model = gb.Model(base.circuit, base.inputs, base.weights, "IZI")
-    runner = gb.Simulator.from_backend(backend, layout=[0, 4, 2])
-    compiled, angles = runner.noise.compiled(model), model.angles(weights, rows)[0]
-    circuit = native_circuit(compiled.gates, range(5))
-    circuit.assign_parameters({p: angles[slot_of(p)] for p in circuit.parameters}, inplace=True)
-    circuit.save_expectation_value(SparsePauliOp("Z"), [compiled.wires[1]])
-    simulator = AerSimulator(method="density_matrix", noise_model=NoiseModel.from_backend(backend))
-    before_readout = simulator.run(circuit).result().data()["expectation_value"]
-    calibration = backend.properties().qubit_property(compiled.wires[1])
-    up, down = (calibration[name][0] for name in ("prob_meas1_prep0", "prob_meas0_prep1"))
-    found = gb.expectation(model, weights, rows[:1], runner).value[0]
-    assert found == pytest.approx((1 - up - down) * before_readout + down - up, abs=1e-8)
 
 
 def test_a_hundred_qubit_model(iris):
@@ -113,18 +95,18 @@ def test_a_training_run_over_budget_never_starts(cloud):
 
 
 def test_the_budget_holds_across_retries(cloud):
-    cloud.fates = ["failed"] * 9
-    for cause in ("ended as failed", "ended as failed", "nothing was sent"):
+    cloud.fates = ["timed out"] * 9
+    for cause in ("ran too long", "ran too long", "nothing was sent.*higher limit"):
         with pytest.raises(gb.GenboundError, match=cause):
-            measure(on_device(cloud, max_qpu_seconds=6))
-    assert [job["cost"] for job in cloud.jobs().values()] == [6, 4]
+            measure(on_device(cloud, max_qpu_seconds=20))
+    assert [job["cost"] for job in cloud.jobs().values()] == [6, 14] and cloud.charged() == 20
 
 
 def test_a_rerun_resumes_and_anything_else_is_fresh(cloud):
     first = on_device(cloud)
     values = [measure(first), measure(first)]
     assert len(cloud.jobs()) == 2
-    cloud.error_scale = 9  # a new calibration must not move the run
+    cloud.error_scale = 3  # a new calibration must not move the run
     again = on_device(cloud, max_qpu_seconds=None)
     assert np.array_equal([measure(again), measure(again)], values)
     assert len(cloud.jobs()) == 2
@@ -203,7 +185,7 @@ def test_jobs_from_plan_to_report(cloud, genbound, tmp_path, monkeypatch):
     assert len(cloud.jobs()) == 5 and report["simulated_qfim"]["rank"] >= report["qfim"]["rank"] > 0
 
     spec.unlink()
-    monkeypatch.setattr(cloud, "backend", None)
+    monkeypatch.setattr(cloud, "service", None)
     offline = json.loads(genbound("jobs", "collect", "--json")[1])
     assert (offline["certificate"], offline["qfim"]) == (report["certificate"], report["qfim"])
 

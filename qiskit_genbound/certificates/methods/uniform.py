@@ -18,6 +18,7 @@ from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.lipschitz import checked_ranges
 from qiskit_genbound.models.angles import Range
 from qiskit_genbound.models.model import Model
+from qiskit_genbound.models.noise import only_program
 from qiskit_genbound.runners.protocol import Runner
 
 # Every gap falls as 1 / sqrt(n), so a forecast evaluates it once, at this many rows.
@@ -30,6 +31,10 @@ class Uniform(Method):
 
     needs_exact_values = True
     bounds_any_rows = True
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        only_program(problem.runner.noise, problem.model, f'method "{self.name}"')
 
     def refine(self, problem: Problem, proposal: Proposal | None, split: Split) -> Proposal:
         weights, history = given_or_trained(problem, problem.encode(split.rows))

@@ -23,7 +23,7 @@ from qiskit_genbound.errors import GenboundError, damaged
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator
 
-FORMAT, FORMAT_VERSION = "genbound-model", 3
+FORMAT, FORMAT_VERSION = "genbound-model", 4
 
 
 def save(certified: Any, path: str | Path, overwrite: bool = False) -> Path:
@@ -60,11 +60,14 @@ def load(
     seed: int | None = None,
     ledger: str | Path | None = None,
     max_qpu_seconds: float | None = None,
+    instance: str | None = None,
+    account: str | None = None,
 ) -> Certificate:
     """Read what `save` wrote. `predict` then runs the certified predictor.
 
-    A model certified on a real device predicts on that device, with the same transpiled circuit,
-    and so needs `max_qpu_seconds`. Any other runs on `Simulator` with the same noise and shots.
+    A model certified on a real device predicts on that device, with the same transpiled circuit and
+    copies, and so needs `max_qpu_seconds`. It bills the `instance` and `account` that it was
+    certified on, unless others are named. Any other runs on `Simulator`, with its noise and shots.
     """
     path = Path(path)
     limits.check_file(path, limits.SAVED_BYTES, "it cannot be a saved model")
@@ -87,7 +90,10 @@ def load(
         devices.append(device)
         # Of several circuits on one device, each counts against the same budget in the ledger.
         where = (device["backend"], stored["shots"], device["primitive"])
-        runner = Runtime(*where, None, seed, ledger, max_qpu_seconds, options=device["options"])
+        named = {"instance": instance, "account": account}
+        billing = named if instance or account else {key: device.get(key) for key in named}
+        same = {"options": device["options"], "copies": device.get("copies", 1), **billing}
+        runner = Runtime(*where, None, seed, ledger, max_qpu_seconds, **same)
         runner.noise = noise
         return runner
 
@@ -97,7 +103,13 @@ def load(
         certificate = _certificate(record, open_runner)
     if not devices:
         simulated = f"for {path.name}, which runs in simulation"
-        checks.unused(simulated, ledger=ledger, max_qpu_seconds=max_qpu_seconds)
+        checks.unused(
+            simulated,
+            ledger=ledger,
+            max_qpu_seconds=max_qpu_seconds,
+            instance=instance,
+            account=account,
+        )
     return certificate
 
 
