@@ -58,6 +58,11 @@ class CircuitPredictor(Predictor):
     reading: Reading | None = None
     fill: list[Any] | None = None
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if not self.runner.seeded:  # or each load of one pickle would replay the same draws
+            self.random = np.random.default_rng()
+
     @property
     def is_randomised(self) -> bool:
         """Whether each row gets weights of its own."""

@@ -10,7 +10,8 @@ from qiskit_genbound.certificates.split import Split
 from qiskit_genbound.data.labels import distinct_labels
 
 _TOO_FEW = (
-    "the rows that show two classes leave none to count; pass classes= (--classes), or add rows"
+    "no row or group is left to count once every class has been seen; add more, or list the "
+    "classes beforehand"
 )
 
 

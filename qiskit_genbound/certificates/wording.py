@@ -43,7 +43,7 @@ def sentence(found: "Certificate") -> str:
         labels = found.classes.labels if found.classes else []
         claim = f"errs on at most {_up(found.value)} of {data}, averaged over {_classes(labels)}"
     else:
-        claim = f"errs on at most {_up(found.value)} of {data} {_mix(found.classes, task)}"
+        claim = f"errs on at most {_up(found.value)} of {data} {_mix(found, task)}"
     if "unlabelled" in found.terms:
         claim += ", with unlabelled rows taken as errors"
     if "distinct_rows" in found.terms:
@@ -94,13 +94,18 @@ def class_lines(table: dict[str, Any]) -> list[str]:
     return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
 
 
-def _mix(table: ClassTable | None, task: Classification) -> str:
+def _mix(found: "Certificate", task: Classification) -> str:
+    table = found.classes
     if table is None or not table.rows.any():
         return f"in {_classes(task.classes.tolist())}, mixed as in its sample"
     if len(table.labels) > _CLASSES_WITH_SHARES:
         return f"in {_classes(table.labels)}, mixed as in its sample"
     shares = (_share(share) for share in table.rows / table.rows.sum())
-    return "that is " + _listed([f"{s} {_name(label)}" for s, label in zip(shares, table.labels)])
+    # Only a plain hold-out is proved at the counted rows' own mix, and not just at their source's.
+    is_exact = table.bounds is not None and "distinct_rows" not in found.terms
+    return ("that is " if is_exact else "that is about ") + _listed(
+        [f"{s} {_name(label)}" for s, label in zip(shares, table.labels)]
+    )
 
 
 def _worst(found: "Certificate") -> str | None:
@@ -111,7 +116,7 @@ def _worst(found: "Certificate") -> str | None:
     label, right = table.labels[k], f"{table.rows[k] - table.errors[k]:,} of {table.rows[k]:,}"
     if table.worst is None:
         return f"it did worst on {_name(label)}, where it found {right}"
-    detail = f"{_short(label)}: it found only {right}" if by_count else _short(label)
+    detail = f"{_short(label)}: it found {right}" if by_count else _short(label)
     return f"separately, on at most {_up(table.worst)} of its worst class ({detail})"
 
 

@@ -166,7 +166,12 @@ class _QuantumEstimator(BaseEstimator):
 
     def _checked(self, X: Any, reset: bool) -> Array:
         # Text columns are allowed in a DataFrame, where their type says that they are meant.
-        if hasattr(X, "iloc"):
+        if hasattr(X, "columns"):
+            for name in (name for name, kind in X.dtypes.items() if kind.kind in "Mm"):
+                raise GenboundError(
+                    f"the column {name!r} holds dates or times; make it the index, so that the "
+                    "rows' order is checked, or turn it into numbers"
+                )
             return validate_data(self, X, dtype=None, ensure_all_finite=False, reset=reset)
         return validate_data(self, X, ensure_all_finite="allow-nan", reset=reset)
 

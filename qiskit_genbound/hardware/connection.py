@@ -1,10 +1,12 @@
 """A runner's backend. One given by name is opened on first use, so that results read offline."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from qiskit_genbound import checks
 from qiskit_genbound.devices.device import check_backend
 from qiskit_genbound.hardware import backends
+from qiskit_genbound.hardware.ledger import Entry
 
 
 class Connection:
@@ -32,6 +34,12 @@ class Connection:
                 fractional = bool(backend.options.use_fractional_gates)
                 self._given = backends.on_instance(backend.service, self.name, instance, fractional)
         self.known_by_name = self.is_real or self._given is None
+
+    def continue_from(self, entries: Sequence[Entry]) -> None:
+        """Unless told otherwise, bill a run's further jobs where its last one went."""
+        if entries and self._given is None and not (self.account or self.instance):
+            last = entries[-1].details
+            self.account, self.instance = last.get("account"), last.get("instance")
 
     @property
     def backend(self) -> Any:

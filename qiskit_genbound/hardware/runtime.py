@@ -88,6 +88,8 @@ class Runtime(Runner):
         self.layout = None if layout is None else [checks.whole("layout", q, 0) for q in layout]
         ledger = default_path() if ledger is None and self.is_real else ledger
         self.ledger = None if ledger is None else Ledger(ledger)
+        if run and self.ledger and self.is_real:
+            self._connection.continue_from(self.ledger.entries(run=run))
         if seed is None and self.ledger:
             seed = self.ledger.remember("seed", lambda: secrets.randbits(32))
         super().__init__(Device(self._compile), checks.whole("shots", shots), seed)

@@ -179,6 +179,12 @@ class Runner(ABC):
         """For a real device, what a saved model needs in order to run there again."""
         return None
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if not self.seeded:  # or each load of one pickle would replay the same shots
+            self.seed = secrets.randbits(32)
+            vars(self).pop("_random", None)
+
     def __deepcopy__(self, memo: dict[int, Any]) -> "Runner":
         # scikit-learn's clones must share one budget and one stream of shots.
         return self

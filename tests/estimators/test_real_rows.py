@@ -1,5 +1,7 @@
 """Pipelines, searches, gaps, rare classes and seeds, through the estimators."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -124,9 +126,7 @@ def test_a_rare_class(seed):
     rows, y = (sick + rng.normal(size=4000))[:, None], np.where(sick, "sick", "well")
     plain = gb.QuantumClassifier().fit(rows, y).certificate_
     assert plain.risk_bound < 0.08 and plain.to_dict()["caution"]
-    assert (
-        "sick: it found only" in plain.sentence() and 'always answering "well"' in plain.sentence()
-    )
+    assert "sick: it found " in plain.sentence() and 'always answering "well"' in plain.sentence()
 
     balanced = gb.QuantumClassifier(metric="balanced").fit(rows, y).certificate_
     recall = np.mean(balanced.predict(1 + grid) == "sick")
@@ -169,6 +169,24 @@ def test_refits_give_one_certificate_and_predictions_fresh_shots():
     direct = [gb.certify(gb.paper_model(2), X, Y, gb.Simulator(shots=1)) for _ in range(3)]
     assert len({str(fit.certificate_) for fit in fits}) == len(set(map(str, direct))) == 1
     assert len({fit.predict(X).tobytes() for fit in fits}) == 3
+
+
+@pytest.mark.parametrize(
+    "options", [{"shots": 1}, {"method": "progressive"}], ids=["shots", "draws"]
+)
+def test_a_pickled_estimator_does_not_replay_itself_unless_it_has_a_seed(options):
+    for seed, different in ((None, 3), (0, 1)):
+        stored = pickle.dumps(classifier(random_state=seed, **options).fit(X, Y))
+        assert (
+            len({pickle.loads(stored).decision_function(X).tobytes() for _ in range(3)})
+            == different
+        )
+
+
+def test_a_column_of_dates_is_refused_by_name():
+    table = pd.DataFrame({"a": X[:, 0], "day": pd.date_range("2020", periods=120)})
+    with pytest.raises(gb.GenboundError, match="'day' holds dates"):
+        classifier().fit(table, Y)
 
 
 @pytest.mark.parametrize(("rows", "share"), [(200, 0.35), (4000, 0.35), (64_000, 0.175)])

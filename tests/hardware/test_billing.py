@@ -166,6 +166,15 @@ def test_the_instance_that_was_asked_for_is_billed(cloud, how):
         measure(on_device(cloud, backend=NAME, instance="other"), shift=1)
 
 
+def test_a_retry_goes_to_the_instance_that_the_run_began_on(cloud, tmp_path):
+    cloud.instances, cloud.fates = [FREE, PAID], ["failed"]
+    gb.submit_jobs(spec := spec_file(tmp_path), instance="paid")
+    gb.job_status(spec)
+    gb.submit_jobs(spec)
+    assert [job["instance"] for job in cloud.jobs().values()] == [PAID, PAID]
+    assert gb.collect_jobs(spec).certificate.predictor.runner.device_settings()["instance"] == PAID
+
+
 def test_a_saved_model_runs_as_it_was_certified_and_bills_the_same_instance(cloud, iris, tmp_path):
     def with_rx(part, data):
         own = [
