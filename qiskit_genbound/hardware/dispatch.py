@@ -16,7 +16,7 @@ from qiskit_genbound.hardware import posting
 from qiskit_genbound.hardware.backends import billing_service, instance_of
 from qiskit_genbound.hardware.budget import Budget
 from qiskit_genbound.hardware.cost import Cost
-from qiskit_genbound.hardware.ledger import DONE, ENDED_EMPTY, TIMED_OUT, TWIN, Ledger
+from qiskit_genbound.hardware.ledger import DONE, ENDED_EMPTY, TIMED_OUT, TWIN, Entry, Ledger
 from qiskit_genbound.hardware.options import Options
 from qiskit_genbound.hardware.programs import Circuit, prepared, widened
 from qiskit_genbound.hardware.remote import EMPTY, LOST, Remote, for_each
@@ -122,31 +122,12 @@ class Dispatcher:
             for work in works:
                 entry = self.ledger.latest(work.key)
                 if entry and entry.state == "intended" and not self.remote.was_sent(entry):
-                    self.budget.check_fits(Cost(jobs=1))  # its seconds are reserved already
-                    if entry.details.get("instance") not in (None, instance_of(self.backend)):
-                        self.ledger.update(entry.tag, state="cancelled", seconds=0.0)
-                        continue
-                    # The same tag again, so that a first copy that shows up late is recognised.
-                    job = self._job(compiled, work)
-                    posting.wait_for_turn(self.ledger)
-                    self._post(entry.tag, job, int(entry.seconds), again=True)
+                    self._resume(compiled, work, entry)
             due = [
                 w for w in unsent(self.ledger, works) if retry(w) or not self.ledger.latest(w.key)
             ]
             for work, limit in zip(due, self.approve(due)):
-                job = self._job(compiled, work)
-                facts = details(compiled, work, self.options, real=True) | {
-                    "calibrated_at": calibration.calibration_time(self.backend),
-                    "instance": instance_of(self.backend),
-                    "account": self.account,
-                    "limit": limit,
-                }
-                posting.wait_for_turn(self.ledger)
-                # A twin of an earlier job may have used some of the budget since it was approved.
-                facts["limit"] = limit = min(
-                    limit, int(self.budget.check_fits(Cost.of([self.budget.needs(work)])))
-                )
-                self._post(self.ledger.intend(work.key, self.budget.run, limit, facts), job, limit)
+                self._start(compiled, work, limit)
 
     def wait(self, works: Sequence[Work]) -> None:
         """Return once every job has ended. Whatever finishes is stored, even if another fails."""
@@ -175,6 +156,32 @@ class Dispatcher:
                 f"{self.backend.name}. Its results are kept; a new run= or seed picks other qubits"
             )
         check_native(compiled.all_gates, self.backend)
+
+    def _start(self, compiled: Compiled, work: Work, approved: int) -> None:
+        """Record a new attempt, then post it."""
+        job = self._job(compiled, work)
+        facts = details(compiled, work, self.options, real=True) | {
+            "calibrated_at": calibration.calibration_time(self.backend),
+            "instance": instance_of(self.backend),
+            "account": self.account,
+        }
+        posting.wait_for_turn(self.ledger)
+        # A twin of an earlier job may have used some of the budget since it was approved.
+        seconds_left = self.budget.check_fits(Cost.of([self.budget.needs(work)]))
+        limit = min(approved, int(seconds_left))
+        tag = self.ledger.intend(work.key, self.budget.run, limit, facts | {"limit": limit})
+        self._post(tag, job, limit)
+
+    def _resume(self, compiled: Compiled, work: Work, entry: Entry) -> None:
+        """Post an attempt that was recorded but never reached the service."""
+        self.budget.check_fits(Cost(jobs=1))  # its seconds are reserved already
+        if entry.details.get("instance") not in (None, instance_of(self.backend)):
+            self.ledger.update(entry.tag, state="cancelled", seconds=0.0)
+            return
+        job = self._job(compiled, work)
+        posting.wait_for_turn(self.ledger)
+        # The same tag again, so that a first copy that shows up late is recognised.
+        self._post(entry.tag, job, int(entry.seconds), again=True)
 
     def _job(self, compiled: Compiled, work: Work) -> tuple[Any, Any]:
         """The program, and the Executor's options."""
