@@ -58,8 +58,10 @@ def run_locally(compiled: Compiled, work: Work, options: Options) -> list[Raw]:
 def _run(compiled: Compiled, piece: Piece, options: Options, random: Any) -> Raw:
     runs: Sequence[Run] = []
     most = piece.shots
-    # Aer would take each patch's circuits in turn, at a fixed cost that dwarfs their few shots.
-    if compiled.others and options.kind == "sampler" and not options.rewrites_circuits:
+    # Aer would take each patch's circuits in turn, at a fixed cost that dwarfs their few shots,
+    # and would draw the noise of a wide circuit shot by shot.
+    is_wide = len(Circuit([compiled.patches[0]], piece).qubits) > limits.MIXED_QUBITS
+    if (compiled.others or is_wide) and options.kind == "sampler" and not options.rewrites_circuits:
         with suppress(LimitError):
             runs = [_on_our_engine(patch, piece, random) for patch in compiled.patches]
     if not runs:

@@ -1,7 +1,8 @@
 """Observables as sparse sums of Pauli strings, at any width."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from qiskit.quantum_info import SparsePauliOp
 from scipy.linalg import hadamard
 
 from qiskit_genbound.checks import Array
-from qiskit_genbound.errors import GenboundError, one_line
-from qiskit_genbound.models.program import Op, Program, Z
+from qiskit_genbound.errors import GenboundError, LimitError, one_line
+from qiskit_genbound.models.program import Channel, Op, Program, Transfer, Z
 from qiskit_genbound.models.transfers import transfer_of
 
 # Sorted (qubit, axis) pairs with X, Y, Z = 1, 2, 3. The empty string is the identity.
@@ -20,6 +21,7 @@ Reads = frozenset[tuple[int, int]]
 PauliSum = dict[PauliString, float]
 
 _EXACT_NORM_QUBITS = 8
+_FEW_TERMS, _MOST_TERMS = 16, 2**20
 
 
 def parse_observable(observable: Any) -> tuple[PauliSum, int]:
@@ -104,7 +106,7 @@ def pull_back(terms: PauliSum, ops: Sequence[Op]) -> PauliSum:
     return terms
 
 
-def moved(terms: PauliSum, places: Sequence[int]) -> PauliSum:
+def moved(terms: PauliSum, places: Sequence[int] | Mapping[int, int]) -> PauliSum:
     """The sum with each qubit k moved to `places[k]`."""
     return {
         tuple(sorted((places[qubit], axis) for qubit, axis in string)): value
@@ -112,8 +114,36 @@ def moved(terms: PauliSum, places: Sequence[int]) -> PauliSum:
     }
 
 
+def measuring(program: Program, sums: Sequence[PauliSum]) -> tuple[Sequence[Op], list[PauliSum]]:
+    """Ops, and observables on wires, whose means are what measuring `sums` records."""
+    if all(_readout_terms(program, terms) <= _FEW_TERMS * len(terms) for terms in sums):
+        return program.ops, [as_measured(program, terms) for terms in sums]
+    # Uneven readout errors double the terms with each qubit read, so they go in the circuit.
+    observables = [moved(terms, program.wires) for terms in sums]
+    matrices: dict[int, Array] = defaultdict(lambda: np.eye(4))
+    for wire, axis in sorted(reads_of(observables)):
+        matrices[wire][axis] = 0
+        for string, value in single_readout(program, wire, axis).items():
+            matrices[wire][axis, string[0][1] if string else 0] = value
+    readings = (Channel(Transfer(matrix), (wire,)) for wire, matrix in matrices.items())
+    return (*program.ops, *readings), observables
+
+
+def _readout_terms(program: Program, terms: PauliSum) -> int:
+    """The terms of `as_measured`, before equal ones are added up."""
+    return sum(
+        math.prod(len(single_readout(program, program.wires[q], axis)) for q, axis in string)
+        for string in terms
+    )
+
+
 def as_measured(program: Program, terms: PauliSum) -> PauliSum:
     """The operator on the final state whose mean is what measuring `terms` records."""
+    if _readout_terms(program, terms) > _MOST_TERMS:
+        raise LimitError(
+            f"with its readout errors the observable has more than {_MOST_TERMS:,} terms; use one "
+            "on fewer qubits"
+        )
     total: PauliSum = defaultdict(float)
     for string, value in moved(terms, program.wires).items():
         product: PauliSum = {(): value}

@@ -8,6 +8,8 @@ from scipy import sparse
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.models.angles import AngleMap
+from qiskit_genbound.simulator.contraction.kernel import run_contraction
+from qiskit_genbound.simulator.contraction.plan import ContractionPlan
 from qiskit_genbound.simulator.pauli_kernel import pauli_tangents, run_paulis
 from qiskit_genbound.simulator.pauli_plan import PauliPlan
 from qiskit_genbound.simulator.pure_kernel import run_pure
@@ -27,11 +29,15 @@ _NARROW_WORK = 20_000
 class Engine:
     """A plan that is ready to run. Its outputs are the means of the observables it was made for."""
 
-    def __init__(self, plan: PauliPlan | PurePlan) -> None:
+    def __init__(self, plan: PauliPlan | PurePlan | ContractionPlan) -> None:
         self.plan = plan
-        self.n_outputs = len(plan.tables.output_starts) - 1
         self._turns: dict[Any, Turns] = {}
         self._kernel: Any
+        if isinstance(plan, ContractionPlan):
+            self._kernel, self._cells = run_contraction, (plan.tables.cells + 1) // 2
+            self.n_outputs, self.work = plan.n_outputs, plan.work
+            return
+        self.n_outputs = len(plan.tables.output_starts) - 1
         if isinstance(plan, PauliPlan):
             self._kernel, self._cells = run_paulis, len(plan.tables.start)
             self.work = len(plan.tables.left) + self._cells + 8 * len(plan.steps.slot)

@@ -20,6 +20,7 @@ from qiskit_genbound.simulator.turns import (
     Turns,
     deposit,
     first_trained_turn,
+    is_trained,
     set_shared,
     set_tile,
 )
@@ -101,7 +102,7 @@ def pauli_tangents(
         _restart(tables, state, lanes)
         for step in range(len(base)):
             _forward(tables, step, step + 1, trig, state, lanes)
-            if starts[step] == starts[step + 1] or variables[starts[step + 1] - 1] < first_trained:
+            if not is_trained(turns, step, first_trained):
                 continue
             clear(tangent)
             for k in range(bounds[step], bounds[step + 1]):

@@ -14,7 +14,7 @@ from qiskit_genbound.errors import LimitError
 from qiskit_genbound.models.gate_noise import as_noise
 from qiskit_genbound.models.light_cone import light_cone
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.paulis import PauliString, as_measured
+from qiskit_genbound.models.paulis import PauliString, measuring
 from qiskit_genbound.models.program import Program, Rotation
 from qiskit_genbound.runners.basis import Basis
 from qiskit_genbound.runners.packing import pooled_reading
@@ -67,7 +67,7 @@ class Simulator(Runner):
             try:
                 first.cache[key] = pooled(
                     [
-                        engine_for(program.ops, [as_measured(program, t) for t in model.outputs])
+                        engine_for(*measuring(program, model.outputs))
                         for program in self.noise.programs(model)
                     ]
                 )
@@ -121,8 +121,8 @@ def live_slots(model: Model, program: Program) -> Array:
     """The trained slots that the program's structure cannot rule out of the model's outputs."""
     key = ("live", model.outputs_key)
     if key not in program.cache:
-        observables = [as_measured(program, terms) for terms in model.outputs]
-        cone = [program.ops[index] for index in light_cone(program.ops, observables)]
+        ops, observables = measuring(program, model.outputs)
+        cone = [ops[index] for index in light_cone(ops, observables)]
         try:
             slots = pauli_engine(cone, observables, _LIVENESS_PAIRS).slots
         except TooWideError:
@@ -142,9 +142,7 @@ def outcome_chances(program: Program, axes: PauliString) -> Callable[[Array], Ar
     if key not in program.cache:
         limits.check_count(len(axes), limits.JOINT_OUTCOME_BITS, "measured qubits", "use Aer")
         strings = map(Basis(axes, ()).string, range(1, 2 ** len(axes)))
-        program.cache[key] = engine_for(
-            program.ops, [as_measured(program, {s: 1.0}) for s in strings]
-        )
+        program.cache[key] = engine_for(*measuring(program, [{s: 1.0} for s in strings]))
     return lambda angles: probabilities(program.cache[key].at_angles(angles))
 
 
@@ -157,6 +155,6 @@ def _sampler(program: Program, bases: tuple[Basis, ...]) -> tuple[Engine, list[A
         reduced = [Outcomes.of(basis) for basis in bases]
         strings = dict.fromkeys(string for outcomes in reduced for string in outcomes.strings)
         column = {string: k for k, string in enumerate(strings)}
-        engine = engine_for(program.ops, [as_measured(program, {s: 1.0}) for s in strings])
+        engine = engine_for(*measuring(program, [{s: 1.0} for s in strings]))
         kept[bases] = engine, [(o, np.array([column[s] for s in o.strings])) for o in reduced]
     return kept[bases]

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
+from qiskit_genbound.errors import LimitError
 from qiskit_genbound.models.program import Op, Program, wires_of
-from qiskit_genbound.simulator.choice import too_wide
 from qiskit_genbound.simulator.engine import NARROW, WIDE, Engine
 from qiskit_genbound.simulator.lanes import kernel
 from qiskit_genbound.simulator.pauli_plan import plan_paulis
@@ -27,7 +27,11 @@ def state_engine(ops: Sequence[Op], wires: Sequence[int]) -> Engine:
             plan_paulis(ops, wires, np.arange(size), sparse.eye_array(size, format="csr"))
         )
     except TooWideError:
-        raise too_wide(len(wires_of(ops)), unitary=False) from None
+        raise LimitError(
+            f"the whole state of {len(wires_of(ops))} entangled qubits at this depth is past the "
+            f"limit of {limits.MIXED_QUBITS} noisy qubits and {limits.ARRAY_BYTES / 2**30:g} GiB; "
+            "use fewer qubits or layers"
+        ) from None
 
 
 def final_state_engine(program: Program) -> Engine:

@@ -87,12 +87,18 @@ def set_tile(
 
 
 @inlined
+def is_trained(turns: Turns, k: int, first_trained: int) -> bool:
+    """Whether turn k reads a trained variable. They are sorted, so its last one tells."""
+    last = turns.starts[k + 1] - 1
+    return last >= turns.starts[k] and turns.variables[last] >= first_trained
+
+
+@inlined
 def first_trained_turn(turns: Turns, first_trained: int) -> int:
     """Where a backward pass can stop."""
     for k in range(len(turns.offset)):
-        for entry in range(turns.starts[k], turns.starts[k + 1]):
-            if turns.variables[entry] >= first_trained:
-                return k
+        if is_trained(turns, k, first_trained):
+            return k
     return len(turns.offset)
 
 

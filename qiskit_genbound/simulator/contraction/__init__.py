@@ -1,0 +1,1 @@
+"""Exact tensor contraction, for circuits that are wide but thin."""
