@@ -18,7 +18,8 @@ from functools import partial
 import numpy as np
 
 from benchmarks import contenders as c
-from benchmarks.workloads import WORKLOADS
+from benchmarks import wide_contenders as wide
+from benchmarks.workloads import LATTICES, PAIR_NOISE, STAIRCASES, WORKLOADS
 
 JAX = {"TensorCircuit-NG": c.tensorcircuit_jacobian, "PennyLane": c.pennylane_jacobian}
 PAPER, FOUR, SIX = "paper circuit, 1,000 rows", "4 qubits, 256 rows", "6 qubits, 64 rows"
@@ -32,7 +33,12 @@ UNTUNED = [
 PURE = ["8 qubits, 16 rows", "12 qubits, 16 rows", "16 qubits, 8 rows", "16 qubits, 1 row"]
 SAMPLED = {"shots": c.SHOTS, "seed": 0}
 
-# section: (workloads, our way, the peers' ways, how far answers may differ)
+WIDE_VALUES = {
+    "quimb": c.on_some_rows(4, wide.quimb_values),
+    "pauli-prop": c.on_some_rows(8, wide.pauli_prop_values),
+}
+
+# section: (workloads, our way, the peers' ways, how far answers may differ, if comparable)
 SECTIONS = {
     "noisy-jacobian": ([PAPER, FOUR, SIX, "8 qubits, 16 rows"], c.ours("gradient"), JAX, 1e-9),
     "noisy-jacobian-untuned": (UNTUNED, c.ours("gradient"), JAX, 1e-9),
@@ -51,6 +57,14 @@ SECTIONS = {
         c.ours_on_device,
         {"Aer EstimatorV2": c.on_some_rows(16, partial(c.aer_estimator_jacobian, device=True))},
         1e-6,
+    ),
+    "wide-values": ([*LATTICES, *PAIR_NOISE], c.ours("expectation"), WIDE_VALUES, 0.1),
+    "wide-jacobian-against-values": (list(PAIR_NOISE), c.ours("gradient"), WIDE_VALUES, None),
+    "wide-jacobian": (
+        list(STAIRCASES),
+        c.ours("gradient"),
+        {"Aer MPS": wide.aer_mps_jacobian, "TensorCircuit-NG": wide.tensorcircuit_wide_jacobian},
+        1e-9,
     ),
     "mixed-qfim": (
         [PAPER, FOUR, "6 qubits, 8 rows", UNTUNED[2]],
@@ -111,6 +125,8 @@ IMPORTS = {
     "PennyLane": ["jax", "pennylane"],
     "Lightning": ["pennylane"],
     "Qulacs": ["qulacs"],
+    "quimb": ["quimb.tensor"],
+    "pauli-prop": ["pauli_prop", "qiskit_aer"],
 }
 
 
@@ -192,9 +208,10 @@ def main():
                     print(f"{row} no result in {args.timeout} s | | |", flush=True)
                     continue
                 rows = len(theirs["answer"])
-                np.testing.assert_allclose(
-                    mine["answer"][:rows], theirs["answer"], atol=tolerance, rtol=0
-                )
+                if rows and tolerance:
+                    np.testing.assert_allclose(
+                        mine["answer"][:rows], theirs["answer"], atol=tolerance, rtol=0
+                    )
                 ratios = [f"{theirs[key] / mine[key]:,.1f}x" for key in ("warm", "cold")]
                 print(
                     f"{row} {' | '.join(ratios)} | {mine['peak']:.0f} / {theirs['peak']:.0f} |",

@@ -1,19 +1,25 @@
 """Circuits as plain gate lists, so that each library can build its own version."""
 
+import itertools
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 
 @dataclass(frozen=True)
 class Workload:
-    """`gates` holds (name, qubits, angle). An angle is a function of (x, w), a rate, or None."""
+    """`gates` holds (name, qubits, angle). An angle is a function of (x, w), a rate, or None.
+
+    The observable is the product of Z on the qubits in `read`.
+    """
 
     qubits: int
     inputs: int
     weights: int
     rows: int
     gates: tuple
+    read: tuple = (0,)
 
     def data(self):
         rng = np.random.default_rng(0)
@@ -31,17 +37,18 @@ class Workload:
 
         x, w = ParameterVector("x", self.inputs), ParameterVector("w", self.weights)
         circuit = QuantumCircuit(self.qubits)
+        channel = cache(lambda p, width: Kraus(depolarizing_error(p, width)).to_instruction())
         for name, qubits, angle in self.gates:
             if name != "noise":
                 getattr(circuit, name)(*([angle(x, w)] if angle else []), *qubits)
             elif channels:
-                circuit.append(Kraus(depolarizing_error(angle, 1)), qubits)
+                circuit.append(channel(angle, len(qubits)), qubits)
         return circuit, list(x), list(w)
 
     def model(self):
         import qiskit_genbound as gb
 
-        return gb.Model(*self.circuit())
+        return gb.Model(*self.circuit(), "".join(f"Z{qubit}" for qubit in self.read))
 
 
 def _feature(k):
@@ -101,7 +108,60 @@ def controlled(n, rows):
     return Workload(n, n, 4 * n, rows, tuple(gates))
 
 
+def heavy_hex():
+    """The edges of a 156-qubit Heron: eight rows of 16, and four rungs between each two."""
+    rows = [(20 * r + c, 20 * r + c + 1) for r in range(8) for c in range(15)]
+    rungs = [
+        (20 * (r + down) + 3 - 2 * (r % 2) + 4 * k, 20 * r + 16 + k)
+        for r in range(7)
+        for k in range(4)
+        for down in (0, 1)
+    ]
+    return rows + rungs
+
+
+def lattice(edges, centre, layers, pair_noise=False):
+    """RY(x) RZ RY RZ, CZ on every edge and noise, and then the rotations once more."""
+    n, gates = 1 + max(map(max, edges)), []
+    for layer in range(layers + 1):
+        gates += [("ry", (q,), _feature(q)) for q in range(n)] + _euler(n, 3 * n * layer)
+        if layer < layers:
+            gates += [("cz", edge, None) for edge in edges]
+            gates += [("noise", edge, 0.005) for edge in edges] if pair_noise else _noise(n, 0.01)
+    return Workload(n, n, 3 * n * (layers + 1), 64, tuple(gates), (centre,))
+
+
+def staircase(n, axes, read):
+    """RY(x), then three repetitions of `real_amplitudes` or `efficient_su2` with noisy CX."""
+    gates, weights = [("ry", (q,), _feature(q)) for q in range(n)], itertools.count()
+    for layer in range(4):
+        gates += [(axis, (q,), _weight(next(weights))) for axis in axes for q in range(n)]
+        for q in reversed(range(n - 1 if layer < 3 else 0)):
+            gates += [("cx", (q, q + 1), None), *(("noise", (k,), 0.005) for k in (q, q + 1))]
+    return Workload(n, n, next(weights), 64, tuple(gates), read)
+
+
+_LADDER = [(q, q + 2) for q in range(38)] + [(q, q + 1) for q in range(0, 40, 4)]
+_SU2, _REAL = ("ry", "rz"), ("ry",)
+LATTICES = {
+    "heavy-hex, 4 layers": lattice(heavy_hex(), 67, 4),
+    "heavy-hex, 5 layers": lattice(heavy_hex(), 67, 5),
+    "40-qubit ladder, 4 layers": lattice(_LADDER, 20, 4),
+}
+PAIR_NOISE = {
+    "heavy-hex, 4 layers, pair noise": lattice(heavy_hex(), 67, 4, True),
+    "heavy-hex, 5 layers, pair noise": lattice(heavy_hex(), 67, 5, True),
+}
+STAIRCASES = {
+    "real_amplitudes, 20 qubits, parity": staircase(20, _REAL, tuple(range(20))),
+    "efficient_su2, 20 qubits, parity": staircase(20, _SU2, tuple(range(20))),
+    "real_amplitudes, 100 qubits, parity": staircase(100, _REAL, tuple(range(100))),
+    "efficient_su2, 100 qubits, parity": staircase(100, _SU2, tuple(range(100))),
+}
 WORKLOADS = {
+    **LATTICES,
+    **PAIR_NOISE,
+    **STAIRCASES,
     "paper circuit, 1,000 rows": paper(1000),
     "paper circuit, 32 rows": paper(32),
     "paper circuit, 8 rows": paper(8),

@@ -76,6 +76,9 @@ def finite(name: str, values: Any, largest: float = np.finfo(float).max) -> Arra
         array = np.asarray(array, dtype=float, order="C")
     except (TypeError, ValueError) as error:
         raise GenboundError(f"{name} must hold real numbers only: {error}") from None
+    # On a few numbers, one product is far quicker than a minimum and a maximum.
+    if array.size < 1024 and np.vdot(array, array) ** 0.5 <= largest:
+        return array
     if array.size and not -largest <= array.min() <= array.max() <= largest:
         where = [int(i) for i in np.argwhere(~(np.abs(np.atleast_1d(array)) <= largest))[0]]
         value = np.atleast_1d(array)[tuple(where)]

@@ -25,7 +25,8 @@ def analyze(
     circuit: shared.Circuit = None,
     inputs: shared.Inputs = "x",
     observable: Annotated[
-        list[str] | None, Option(metavar="PAULI ...", help="One Pauli label, or one a class.")
+        list[str] | None,
+        Option(metavar="PAULI ...", help="A Pauli label such as IZ or Z36, or one a class."),
     ] = None,
     model: Annotated[str | None, Option(help="A built-in circuit: paper or reuploading.")] = None,
     qubits: Annotated[int | None, Option(help="Of the re-uploading circuit.")] = None,

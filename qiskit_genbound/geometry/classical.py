@@ -1,13 +1,16 @@
 """The classical Fisher matrix of what a measurement records (Eq 17 to 21 of the QFIM paper)."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry import metrics
+from qiskit_genbound.geometry.estimates import shifted
 from qiskit_genbound.geometry.fisher import Fisher, checked_call, gram
 from qiskit_genbound.geometry.shot_fisher import Design, measure_fisher
 from qiskit_genbound.models.model import Model
@@ -15,9 +18,10 @@ from qiskit_genbound.models.paulis import PauliString, bit_table, projectors
 from qiskit_genbound.models.program import Z
 from qiskit_genbound.runners.basis import Basis, group_terms
 from qiskit_genbound.runners.protocol import Runner
-from qiskit_genbound.simulator.runner import live_slots
+from qiskit_genbound.simulator.runner import live_slots, outcome_chances
 
 _MOST_BITS = 10
+_FEW_OUTCOMES = 32
 _NUMBERS_AT_ONCE = 2**20
 
 
@@ -32,6 +36,9 @@ def classical_fim(
     """
     weights, X = checked_call(model, weights, X, runner)
     axes, labels = _outcomes(model, outcomes)
+    if runner.direct and labels.max() >= max(_FEW_OUTCOMES, len(model.angles.trained_slots)):
+        parts = _by_shifts(model, weights, X, runner, axes, labels)
+        return _exact(model, parts, len(X))
     key = ("outcomes", outcomes, model.outputs_key)
     if key not in model.ideal.cache:
         observed = model.with_outputs(projectors(axes, labels))
@@ -42,15 +49,39 @@ def classical_fim(
         parts = (
             direct.jacobian(observed, weights, X[k : k + step]) for k in range(0, len(X), step)
         )
-        total = np.zeros((model.n_weights,) * 2)
-        for chances, slopes in parts:
-            total += gram(metrics.classical(chances, slopes.swapaxes(1, 2), None))
-        return Fisher.exact(total / len(X), "classical", len(X))
+        return _exact(model, parts, len(X))
 
     merge = np.eye(labels.max() + 1)[labels]
     slots = live_slots(observed, runner.noise.program(model))
     design = Design("classical", bases, lambda f: f[..., 0, :] @ merge, metrics.classical, slots)
     return measure_fisher(model, weights, X, runner, runner.shots or 0, design)
+
+
+def _exact(model: Model, parts: Iterator[tuple[Array, Array]], rows: int) -> Fisher:
+    total = np.zeros((model.n_weights,) * 2)
+    for chances, slopes in parts:
+        total += gram(metrics.classical(chances, slopes.swapaxes(1, 2), None))
+    return Fisher.exact(total / rows, "classical", rows)
+
+
+def _by_shifts(
+    model: Model, weights: Array, X: Array, runner: Runner, axes: PauliString, labels: Array
+) -> Iterator[tuple[Array, Array]]:
+    """Chances and their derivatives. Two circuits a gate cost less than a pass for each outcome."""
+    slots, programs = model.angles.trained_slots, runner.noise.programs(model, frozenset(axes))
+    merge = csr_array((np.ones(len(labels)), (np.arange(len(labels)), labels)))
+    circuits = 1 + 2 * len(slots)
+    numbers = circuits * max(len(labels), model.angles.n_slots)
+    limits.check_array(numbers, "the Fisher matrix of one row", "use fewer weights")
+    step = max(1, _NUMBERS_AT_ONCE // numbers)
+    for rows in (X[k : k + step] for k in range(0, len(X), step)):
+        angles = model.angles(weights, rows)
+        moved = shifted(angles, slots).reshape(len(rows), circuits - 1, angles.shape[1])
+        table = np.hstack([angles[:, None], moved]).reshape(len(rows) * circuits, -1)
+        pooled = np.mean([outcome_chances(each, axes)(table) for each in programs], axis=0)
+        chances = (pooled @ merge).reshape(len(rows), circuits, -1)
+        by_slot = (chances[:, 1::2] - chances[:, 2::2]).swapaxes(1, 2) / 2
+        yield chances[:, 0], model.angles.chain_slots(by_slot, slots, weights, rows)
 
 
 def _outcomes(model: Model, outcomes: str) -> tuple[PauliString, Array]:

@@ -13,7 +13,7 @@ from qiskit_genbound.runners.basis import Basis, group_terms
 from qiskit_genbound.runners.protocol import Reading, Request, Runner, check_call
 from qiskit_genbound.simulator.runner import live_slots
 
-_ZERO = np.zeros(())
+_ZERO = bytes(8)  # read-only, and shared by every entry of an exact standard error
 
 
 @dataclass(frozen=True, repr=False)
@@ -134,7 +134,7 @@ def _variance_of_mean(basis: Basis, reading: Reading, shots: int) -> Array:
 
 
 def _exact(value: Array) -> Estimate:
-    return Estimate(value, np.broadcast_to(_ZERO, value.shape), 0)
+    return Estimate(value, np.ndarray(value.shape, float, _ZERO, 0, (0,) * value.ndim), 0)
 
 
 def _per_model(model: Model, estimate: Estimate) -> Estimate:

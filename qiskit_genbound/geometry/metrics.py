@@ -9,13 +9,25 @@ import math
 import numpy as np
 
 from qiskit_genbound.checks import Array
+from qiskit_genbound.simulator.lyapunov import whitened
 from qiskit_genbound.simulator.states import to_matrices
 
 _EMPTY = 1e-13
+# In Pauli coefficients. Past three qubits, eigenvectors cost less than a linear solve.
+_MOST_SOLVED = 64
 
 
 def sld(centre: Array, slopes: Array, shots: int | None) -> Array:
     """F_ij = sum_ab 2 Re(<a|d_i rho|b><b|d_j rho|a>) / (p_a + p_b), from Pauli coefficients."""
+    if shots is not None or centre.shape[1] > _MOST_SOLVED:
+        return _in_eigenbasis(centre, slopes, shots)
+    found, valid = whitened(centre, slopes)
+    if not valid.all():
+        found[~valid] = _in_eigenbasis(centre[~valid], slopes[~valid], None)
+    return found
+
+
+def _in_eigenbasis(centre: Array, slopes: Array, shots: int | None) -> Array:
     weights, basis = np.linalg.eigh(to_matrices(centre))
     rows, vectors, dimension = len(slopes), slopes.shape[1], weights.shape[1]
     if shots is None:

@@ -23,6 +23,7 @@ from qiskit_genbound.hardware.work import Work
 from qiskit_genbound.models.gate_noise import READOUT
 from qiskit_genbound.models.program import Channel, Transfer
 from qiskit_genbound.models.transfers import to_confusion, to_kraus
+from qiskit_genbound.progress import progress_bar
 from qiskit_genbound.runners.aer_method import (
     EXECUTIONS_A_CALL,
     TRAJECTORY_SHOTS,
@@ -33,6 +34,7 @@ from qiskit_genbound.runners.aer_method import (
 from qiskit_genbound.runners.packing import Piece
 from qiskit_genbound.runners.pubs import Raw, counted, join_raws
 from qiskit_genbound.simulator.runner import outcome_chances
+from qiskit_genbound.threads import thread_count
 
 # From rows of angles and a number of shots to bits (rows, shots, bits), or to an Estimator's `Raw`.
 Run = Callable[[Array, int], Any]
@@ -57,7 +59,7 @@ def run_locally(compiled: Compiled, work: Work, options: Options) -> list[Raw]:
 
 def _run(compiled: Compiled, piece: Piece, options: Options, random: Any) -> Raw:
     runs: Sequence[Run] = []
-    most = piece.shots
+    most, most_rows = piece.shots, len(piece.angles)
     # Aer would take each patch's circuits in turn, at a fixed cost that dwarfs their few shots,
     # and would draw the noise of a wide circuit shot by shot.
     is_wide = len(Circuit([compiled.patches[0]], piece).qubits) > limits.MIXED_QUBITS
@@ -68,7 +70,9 @@ def _run(compiled: Compiled, piece: Piece, options: Options, random: Any) -> Raw
         runs, sampled = zip(*(_on_aer(p, piece, options, random) for p in compiled.patches))
         # Twirled blocks would be rounded anew in each part; each has a seed of its own anyway.
         if any(sampled) and not options.rewrites_circuits:
-            most = TRAJECTORY_SHOTS
+            most = TRAJECTORY_SHOTS // 4  # which also keeps the bar moving
+        if any(sampled):
+            most_rows = thread_count()
 
     def run(angles: Array, shots: int) -> tuple[Raw, int]:
         found = [each(angles, shots) for each in runs]
@@ -78,9 +82,17 @@ def _run(compiled: Compiled, piece: Piece, options: Options, random: Any) -> Raw
         return counted(np.packbits(bits, axis=2, bitorder="little")[..., ::-1]), shots
 
     parts = [min(most, piece.shots - done) for done in range(0, piece.shots, most)]
-    step = max(1, EXECUTIONS_A_CALL // options.taken(most).spent)
+    step = max(1, min(most_rows, EXECUTIONS_A_CALL // options.taken(most).spent))
     blocks = [piece.angles[start : start + step] for start in range(0, len(piece.angles), step)]
-    return join_raws([[run(block, shots) for shots in parts] for block in blocks])
+    label, calls = f"Rehearsing {len(piece.angles):,} circuits", len(blocks) * len(parts)
+    with progress_bar(label, calls, None if calls > 1 else False) as advance:
+
+        def watched(angles: Array, shots: int) -> tuple[Raw, int]:
+            found = run(angles, shots)
+            advance()
+            return found
+
+        return join_raws([[watched(block, shots) for shots in parts] for block in blocks])
 
 
 def _on_our_engine(patch: Compiled, piece: Piece, random: Any) -> Run:

@@ -20,6 +20,7 @@ from qiskit_genbound.models.lowering import lower
 from qiskit_genbound.models.paulis import (
     PauliSum,
     moved,
+    parse_numbered,
     parse_observable,
     spectral_range,
     support,
@@ -36,6 +37,7 @@ class Model:
         inputs: The parameters that take a row's features, in column order.
         weights: The trainable parameters, in the order of the weight vector.
         observable: A Pauli label or sum; by default Z on qubit 0. A list gives one output each.
+            On a wide circuit, number the qubits instead: "Z36", "X0X1" or "Z28+Z36".
             On a transpiled circuit the default follows the layout, and so does an observable
             that is as wide as the circuit was before, and narrower than it is now.
     """
@@ -67,7 +69,7 @@ class Model:
             self.outputs: tuple[PauliSum, ...] = (self.on_logical_qubits({((0, Z),): 1.0}),)
         else:
             listed = [observable] if self.single_output else observable
-            self.outputs = tuple(self._placed(*parse_observable(item)) for item in listed)
+            self.outputs = tuple(map(self._observed, listed))
         if not self.outputs:
             raise GenboundError("the list of observables is empty")
 
@@ -84,6 +86,16 @@ class Model:
                 "give an observable on the physical qubits, or save the circuit as QPY"
             )
         return moved(terms, self.logical_qubits)
+
+    def _observed(self, observable: Any) -> PauliSum:
+        if (numbered := parse_numbered(observable)) is None:
+            return self._placed(*parse_observable(observable))
+        width = len(self.logical_qubits or range(self.n_qubits))
+        if (highest := support([numbered])[-1]) >= width:
+            raise GenboundError(
+                f"the observable names qubit {highest}, and the circuit has qubits 0 to {width - 1}"
+            )
+        return self.on_logical_qubits(numbered) if self.logical_qubits else numbered
 
     def _placed(self, terms: PauliSum, width: int) -> PauliSum:
         # OpenQASM drops a device's idle qubits above the last one in use.

@@ -1,6 +1,7 @@
 """Observables as sparse sums of Pauli strings, at any width."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -21,6 +22,7 @@ Reads = frozenset[tuple[int, int]]
 PauliSum = dict[PauliString, float]
 
 _EXACT_NORM_QUBITS = 8
+_NUMBERED = re.compile(r"[XYZ][0-9]{1,9}(\+?[XYZ][0-9]{1,9})*")
 _FEW_TERMS, _MOST_TERMS = 16, 2**20
 
 
@@ -43,6 +45,19 @@ def parse_observable(observable: Any) -> tuple[PauliSum, int]:
         raise GenboundError("the observable must be Hermitian, with finite real coefficients")
     real = {string: float(value.real) for string, value in terms.items() if value.real}
     return real, operator.num_qubits
+
+
+def parse_numbered(label: Any) -> PauliSum | None:
+    """A sum such as "Z28+X35X36", whose letters carry their qubits. None for anything else."""
+    if not isinstance(label, str) or not _NUMBERED.fullmatch(label.replace(" ", "")):
+        return None
+    terms: PauliSum = defaultdict(float)
+    for term in label.replace(" ", "").split("+"):
+        string = sorted((int(q), "IXYZ".index(axis)) for axis, q in re.findall(r"(\D)(\d+)", term))
+        if len(dict(string)) < len(string):
+            raise GenboundError(f"the observable's term {term} names a qubit twice")
+        terms[tuple(string)] += 1
+    return dict(terms)
 
 
 def to_operator(terms: PauliSum, qubits: Sequence[int]) -> SparsePauliOp:

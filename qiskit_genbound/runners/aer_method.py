@@ -36,7 +36,7 @@ def aer_method(ops: Sequence[Op], wires: Sequence[int]) -> str:
         return "statevector"
     raise LimitError(
         f"the observable depends on {len(wires)} entangled qubits, past Aer's limit of "
-        f"{limits.PURE_QUBITS}; use a local observable, fewer layers, or Runtime on a device"
+        f"{limits.PURE_QUBITS}; use a local observable or fewer layers"
     )
 
 

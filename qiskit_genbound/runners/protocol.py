@@ -77,6 +77,9 @@ class Direct(Protocol):
     def jacobian(self, model: Model, weights: Array, X: Array) -> tuple[Array, Array]:
         """`values`, and their derivatives in the weights, shaped (rows, outputs, weights)."""
 
+    def pulled_back(self, model: Model, weights: Array, X: Array, pulls: Array) -> Array:
+        """The sum over rows and outputs of `pulls` times those derivatives."""
+
 
 class Runner(ABC):
     """Somewhere to run circuits.

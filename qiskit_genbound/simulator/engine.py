@@ -8,6 +8,7 @@ from scipy import sparse
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.models.angles import AngleMap
+from qiskit_genbound.progress import progress_bar
 from qiskit_genbound.simulator.contraction.kernel import run_contraction
 from qiskit_genbound.simulator.contraction.plan import ContractionPlan
 from qiskit_genbound.simulator.pauli_kernel import pauli_tangents, run_paulis
@@ -15,15 +16,18 @@ from qiskit_genbound.simulator.pauli_plan import PauliPlan
 from qiskit_genbound.simulator.pure_kernel import run_pure
 from qiskit_genbound.simulator.pure_plan import PurePlan
 from qiskit_genbound.simulator.turns import Turns
-from qiskit_genbound.threads import in_threads
+from qiskit_genbound.threads import in_threads, thread_count
 
 WIDE, NARROW = (0,) * 8, (0,)
 _ROWS_A_TABLE = 16_384
+NO_PULLS = np.empty((0, 1))
 _NO_SHARED = np.empty((1, 0))
 # In pair updates. Below the first, threads cost more to start than they save; below the second, a
 # mostly empty tile costs less than compiling the one-row kernel.
 _THREADED_WORK = 4_000_000
 _NARROW_WORK = 20_000
+# A few seconds of one thread.
+_WATCHED_WORK = 10**10
 
 
 class Engine:
@@ -76,31 +80,37 @@ class Engine:
         return values[0]
 
     def evaluate(
-        self, angles: AngleMap, weights: Array, X: Array, derivatives: bool = False
+        self,
+        angles: AngleMap,
+        weights: Array,
+        X: Array,
+        derivatives: bool = False,
+        pulls: Array = NO_PULLS,
     ) -> tuple[Array, Array]:
         """The outputs (rows, outputs) and their Jacobian (rows, outputs, weights), or an empty one.
 
-        `weights` is one vector, or one for each row.
+        `weights` is one vector, or one for each row. With `pulls`, shaped like the outputs, the
+        Jacobian is that of one output: their sum with those factors.
         """
         turns, per_row = self._turns_for(angles), weights.ndim == 2
-        values, jacobian = self._allocate(1, len(X), angles.n_weights * derivatives)
+        derived = 1 if len(pulls) else self.n_outputs
+        values, jacobian = self._allocate(1, len(X), derived * angles.n_weights * derivatives)
         chained = derivatives and not angles.is_affine_in_weights
-        shared = _NO_SHARED if per_row else weights[None]
+        shared, first = _NO_SHARED if per_row else weights[None], angles.first_trained
         step = _ROWS_A_TABLE if per_row or angles.first_weight > angles.n_inputs else len(X)
         for start in range(0, len(X), step):
             rows = slice(start, start + step)
             part = (weights[rows] if per_row else weights, X[rows])
             found = jacobian[:, rows]
             if chained:
-                trained = angles.matrix.shape[1] - angles.first_trained
-                found = np.empty((1, len(part[1]), self.n_outputs * trained))
+                found = np.empty((1, len(part[1]), derived * (angles.matrix.shape[1] - first)))
             self._run(
-                turns, angles.table(*part), shared, values[:, rows], angles.first_trained, found
+                turns, angles.table(*part), shared, values[:, rows], first, found, pulls[rows]
             )
             if chained:
-                by_variable = found.reshape(len(part[1]), self.n_outputs, -1)
+                by_variable = found.reshape(len(part[1]), derived, -1)
                 jacobian[0, rows] = angles.chain(by_variable, *part).reshape(len(part[1]), -1)
-        return values[0], jacobian.reshape(len(X), self.n_outputs, -1)
+        return values[0], jacobian.reshape(len(X), derived, -1)
 
     def tangents(self, angles: AngleMap, weights: Array, X: Array) -> tuple[Array, Array]:
         """`evaluate` for a `state_engine`, with the Jacobian shaped (rows, weights, outputs)."""
@@ -139,7 +149,8 @@ class Engine:
             self._turns[key] = self.plan.steps.reading(
                 angles.offset, angles.matrix[:, angles.first_weight :]
             )
-        values, jacobian = self._allocate(1, len(weight_sets), angles.n_weights * derivatives)
+        columns = self.n_outputs * angles.n_weights * derivatives
+        values, jacobian = self._allocate(1, len(weight_sets), columns)
         self._run(self._turns[key], weight_sets, _NO_SHARED, values, 0, jacobian)
         return values[0], jacobian.reshape(len(weight_sets), self.n_outputs, -1)
 
@@ -149,26 +160,43 @@ class Engine:
         return self._turns[angles]
 
     def _allocate(self, sets: int, rows: int, columns: int) -> tuple[Array, Array]:
-        numbers = sets * rows * self.n_outputs
-        limits.check_array(numbers * max(1, columns), "the result", "pass fewer rows at a time")
-        shape = (sets, rows, self.n_outputs)
-        return np.empty(shape), np.empty((sets, rows, self.n_outputs * columns))
+        numbers = sets * rows * max(self.n_outputs, columns)
+        limits.check_array(numbers, "the result", "pass fewer rows at a time")
+        return np.empty((sets, rows, self.n_outputs)), np.empty((sets, rows, columns))
 
     def _run(
-        self, turns: Turns, table: Array, shared: Array, values: Array, first: int, jacobian: Array
+        self,
+        turns: Turns,
+        table: Array,
+        shared: Array,
+        values: Array,
+        first: int,
+        jacobian: Array,
+        pulls: Array = NO_PULLS,
     ) -> None:
         rows, lanes = len(table), self._lanes(len(table))
-        passes = len(shared) * (3 * self.n_outputs if jacobian.size else 1)
-        most = limits.ARRAY_BYTES // (16 * self._cells * len(lanes))
+        gradients = jacobian.size and (1 if len(pulls) else self.n_outputs)
+        work = self.work * rows * len(shared) * (3 * gradients or 1)
 
-        def run(tiles: range) -> None:
-            span = (tiles.start * len(lanes), min(tiles.stop * len(lanes), rows))
+        def run(span: tuple[int, int]) -> None:
             self._kernel(
-                self.plan.tables, turns, table, shared, span, values, first, jacobian, lanes
+                self.plan.tables, turns, table, shared, span, values, first, jacobian, pulls, lanes
             )
 
-        threaded = self.work * passes * rows > _THREADED_WORK
-        in_threads(run, range(-(-rows // len(lanes))), most if threaded else 1)
+        def run_tiles(tiles: range) -> None:
+            run((tiles.start * len(lanes), min(tiles.stop * len(lanes), rows)))
+
+        if work <= _THREADED_WORK:
+            return run((0, rows))
+        tiles = range(-(-rows // len(lanes)))
+        most = limits.ARRAY_BYTES // (16 * self._cells * len(lanes))
+        step = max(len(tiles) * _WATCHED_WORK // work, thread_count())
+        starts = range(0, len(tiles), step)
+        show = None if len(starts) > 1 else False
+        with progress_bar(f"Simulating {rows:,} circuits", len(starts), show) as advance:
+            for start in starts:
+                in_threads(run_tiles, tiles[start : start + step], most)
+                advance()
 
     def _lanes(self, rows: int) -> tuple[int, ...]:
         mostly_empty = rows <= 2 and self.work > _NARROW_WORK

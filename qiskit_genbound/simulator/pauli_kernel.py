@@ -16,6 +16,7 @@ from qiskit_genbound.simulator.lanes import (
     store,
 )
 from qiskit_genbound.simulator.pauli_plan import PauliTables
+from qiskit_genbound.simulator.pulls import gradient_passes, outputs_in, pull_on
 from qiskit_genbound.simulator.turns import (
     Turns,
     deposit,
@@ -36,15 +37,17 @@ def run_paulis(
     values: Array,
     first_trained: int,
     jacobian: Array,
+    pulls: Array,
     lanes: Any,
 ) -> None:
     """Fill rows `span` of values[m] and jacobian[m], for each row m of shared variables.
 
-    A row of `jacobian` holds the derivatives of one output after another; it may be empty.
+    A row of `jacobian` holds the derivatives of one output after another; it may be empty. With
+    `pulls`, shaped (rows, outputs), it holds those of the outputs' sum with these factors.
     """
     starts, cells, amounts = tables.output_starts, tables.output_cells, tables.output_values
     outputs = len(starts) - 1
-    columns = jacobian.shape[2] // outputs
+    passes, columns = gradient_passes(outputs, jacobian, pulls)
     state = new_buffer(len(tables.start), lanes)
     adjoint = new_buffer(len(tables.start) if columns else 0, lanes)
     base, trig = np.empty(len(turns.offset)), new_buffer(2 * len(turns.offset), lanes)
@@ -57,21 +60,21 @@ def run_paulis(
             rows = min(len(lanes), span[1] - row)
             set_tile(turns, table, row, span[1] - 1, base, trig, lanes)
             clear(sums)
-            for output in range(outputs):
-                if columns or output == 0:
-                    _restart(tables, state, lanes)
-                    _forward(tables, 0, len(base), trig, state, lanes)
-                mean = splat(0.0, lanes)
-                for k in range(starts[output], starts[output + 1]):
-                    mean = mean + amounts[k] * load(state, cells[k], lanes)
-                store(means, output, mean)
-                if columns:
-                    clear(adjoint)
+            for derived in range(passes):
+                _restart(tables, state, lanes)
+                _forward(tables, 0, len(base), trig, state, lanes)
+                clear(adjoint)
+                for output in outputs_in(derived, passes, outputs):
+                    mean, pull = splat(0.0, lanes), pull_on(pulls, row, output, lanes)
                     for k in range(starts[output], starts[output + 1]):
-                        store(adjoint, cells[k], splat(amounts[k], lanes))
-                    for step in range(len(base) - 1, stop - 1, -1):
-                        slope = _undo(tables, step, trig, state, adjoint, lanes)
-                        deposit(turns, step, slope, first_trained, sums, output * columns, lanes)
+                        mean = mean + amounts[k] * load(state, cells[k], lanes)
+                        if columns:
+                            seed = load(adjoint, cells[k], lanes) + amounts[k] * pull
+                            store(adjoint, cells[k], seed)
+                    store(means, output, mean)
+                for step in range(len(base) - 1 if columns else -1, stop - 1, -1):
+                    slope = _undo(tables, step, trig, state, adjoint, lanes)
+                    deposit(turns, step, slope, first_trained, sums, derived * columns, lanes)
             scatter(means, values[m], row, rows, lanes)
             scatter(sums, jacobian[m], row, rows, lanes)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from qiskit_genbound.checks import Array
 from qiskit_genbound.models.angles import AngleMap
-from qiskit_genbound.simulator.engine import Engine
+from qiskit_genbound.simulator.engine import NO_PULLS, Engine
 
 
 class Pool:
@@ -16,11 +16,16 @@ class Pool:
         self.work = sum(engine.work for engine in engines)
 
     def evaluate(
-        self, angles: AngleMap, weights: Array, X: Array, derivatives: bool = False
+        self,
+        angles: AngleMap,
+        weights: Array,
+        X: Array,
+        derivatives: bool = False,
+        pulls: Array = NO_PULLS,
     ) -> tuple[Array, Array]:
         """The mean of `Engine.evaluate`."""
         return self._mean_of_pairs(
-            e.evaluate(angles, weights, X, derivatives) for e in self.engines
+            e.evaluate(angles, weights, X, derivatives, pulls) for e in self.engines
         )
 
     def tangents(self, angles: AngleMap, weights: Array, X: Array) -> tuple[Array, Array]:

@@ -20,6 +20,7 @@ from qiskit_genbound.simulator.lanes import (
     splat,
     store,
 )
+from qiskit_genbound.simulator.pulls import gradient_passes, outputs_in, pull_on
 from qiskit_genbound.simulator.pure_plan import PureTables
 from qiskit_genbound.simulator.turns import (
     Turns,
@@ -40,11 +41,12 @@ def run_pure(
     values: Array,
     first_trained: int,
     jacobian: Array,
+    pulls: Array,
     lanes: Any,
 ) -> None:
     """As `run_paulis`."""
     outputs, blocks = len(tables.output_starts) - 1, len(tables.blocks)
-    columns = jacobian.shape[2] // outputs
+    passes, columns = gradient_passes(outputs, jacobian, pulls)
     state = new_buffer(2 * tables.size, lanes)
     adjoint = new_buffer(2 * tables.size if columns else 0, lanes)
     base, trig = np.empty(len(turns.offset)), new_buffer(2 * len(turns.offset), lanes)
@@ -57,19 +59,21 @@ def run_pure(
             rows = min(len(lanes), span[1] - row)
             set_tile(turns, table, row, span[1] - 1, base, trig, lanes)
             clear(sums)
-            for output in range(outputs):
-                if columns or output == 0:
-                    clear(state)
-                    store(state, 0, splat(1.0, lanes))
-                    _advance(tables, 0, blocks, trig, state, lanes)
-                store(means, output, _observe(tables, output, state, adjoint, lanes))
+            for derived in range(passes):
+                clear(state)
+                store(state, 0, splat(1.0, lanes))
+                _advance(tables, 0, blocks, trig, state, lanes)
+                clear(adjoint)
+                for output in outputs_in(derived, passes, outputs):
+                    pull = pull_on(pulls, row, output, lanes)
+                    store(means, output, _observe(tables, output, pull, state, adjoint, lanes))
                 for block in range(blocks - 1 if columns else -1, -1, -1):
                     if tables.bounds[block + 1] <= stop:
                         break
                     torque = _undo(tables, block, trig, state, adjoint, lanes)
                     for k in range(tables.bounds[block + 1] - 1, tables.bounds[block] - 1, -1):
                         slope, torque = _step_back(tables.axes[k], k, trig, torque, lanes)
-                        deposit(turns, k, slope, first_trained, sums, output * columns, lanes)
+                        deposit(turns, k, slope, first_trained, sums, derived * columns, lanes)
             scatter(means, values[m], row, rows, lanes)
             scatter(sums, jacobian[m], row, rows, lanes)
 
@@ -182,9 +186,10 @@ def _advance(
 
 
 @inlined
-def _observe(tables: PureTables, output: int, state: Array, adjoint: Array, lanes: Any) -> Any:
-    """The output's mean. A non-empty `adjoint` receives the observable times the state."""
-    clear(adjoint)
+def _observe(
+    tables: PureTables, output: int, pull: Any, state: Array, adjoint: Array, lanes: Any
+) -> Any:
+    """The output's mean. A non-empty `adjoint` gains `pull` times the observable on the state."""
     mean = splat(0.0, lanes)
     for term in range(tables.output_starts[output], tables.output_starts[output + 1]):
         flip, phase, imaginary = tables.terms[term, 0], tables.terms[term, 1], tables.terms[term, 2]
@@ -194,8 +199,8 @@ def _observe(tables: PureTables, output: int, state: Array, adjoint: Array, lane
             a, b = (-value * b, value * a) if imaginary else (value * a, value * b)
             mean = mean + (a * c + b * d)
             if len(adjoint):
-                store(adjoint, j, load(adjoint, j, lanes) + a)
-                store(adjoint, j + 1, load(adjoint, j + 1, lanes) + b)
+                store(adjoint, j, load(adjoint, j, lanes) + pull * a)
+                store(adjoint, j + 1, load(adjoint, j + 1, lanes) + pull * b)
     return mean
 
 

@@ -85,6 +85,13 @@ class Simulator(Runner):
         """`values`, and their derivatives in the weights, shaped (rows, outputs, weights)."""
         return self.engine(model).evaluate(model.angles, weights, X, derivatives=True)
 
+    def pulled_back(self, model: Model, weights: Array, X: Array, pulls: Array) -> Array:
+        """The sum of `pulls` (rows, outputs) times `jacobian`, in one pass for all outputs."""
+        pulls = np.ascontiguousarray(pulls, float)
+        return (
+            self.engine(model).evaluate(model.angles, weights, X, True, pulls)[1].sum(axis=(0, 1))
+        )
+
     def measure(self, model: Model, requests: Sequence[Request]) -> list[list[Reading]]:
         return [self._answer(model, request) if request.bases else [] for request in requests]
 

@@ -49,13 +49,18 @@ class Objective:
             value, slope = self.measured(weights)
             return value, slope.value
         total, gradient = 0.0, np.zeros(len(weights))
-        step = max(64, _NUMBERS_AT_ONCE // (len(weights) * len(self.model.outputs)))
+        step = max(64, _NUMBERS_AT_ONCE // max(len(weights), len(self.model.outputs)))
         for start in range(0, len(self.X), step):
-            rows = slice(start, start + step)
-            values, jacobian = direct.jacobian(self.model, weights, self.X[rows])
-            losses, slopes = self.loss(values, self.targets[rows])
+            call = self.model, weights, self.X[start : start + step]
+            targets = self.targets[start : start + step]
+            if len(self.model.outputs) == 1:
+                values, jacobian = direct.jacobian(*call)
+                losses, slopes = self.loss(values, targets)
+                gradient += slopes.ravel() @ jacobian[:, 0]
+            else:  # one more pass forward spares one back for each class
+                losses, slopes = self.loss(direct.values(*call), targets)
+                gradient += direct.pulled_back(*call, slopes)
             total += losses.sum()
-            gradient += slopes.ravel() @ jacobian.reshape(slopes.size, -1)
         return total / len(self.X), gradient / len(self.X)
 
     def measured(self, weights: Array) -> tuple[float, Estimate]:

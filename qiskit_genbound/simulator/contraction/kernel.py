@@ -23,6 +23,7 @@ from qiskit_genbound.simulator.lanes import (
     splat,
     store,
 )
+from qiskit_genbound.simulator.pulls import gradient_passes, outputs_in, pull_on
 from qiskit_genbound.simulator.turns import Turns, deposit, is_trained, set_shared, set_tile
 
 
@@ -36,11 +37,12 @@ def run_contraction(
     values: Array,
     first_trained: int,
     jacobian: Array,
+    pulls: Array,
     lanes: Any,
 ) -> None:
     """Fill rows `span` of values[m] and jacobian[m], as `run_paulis` does."""
     starts, outputs, count = tables.output_starts, tables.outputs, len(turns.offset)
-    columns = jacobian.shape[2] // values.shape[2]
+    passes, columns = gradient_passes(values.shape[2], jacobian, pulls)
     cells = new_buffer(tables.cells if columns else tables.kept, lanes)
     base, trig, slopes = np.empty(count), new_buffer(2 * count, lanes), new_buffer(count, lanes)
     means, sums = new_buffer(values.shape[2], lanes), new_buffer(jacobian.shape[2], lanes)
@@ -60,15 +62,18 @@ def run_contraction(
                 _replay(tables, 3 * network + opening, trained_before, trig, cells, slopes, lanes)
                 for k, output in enumerate(own):
                     store(means, output, load(means, output, lanes) + load(cells, root + k, lanes))
-                for k in range(len(own) if columns else 0):
-                    for j in range(len(own)):
-                        store(cells, j, splat(1.0 if j == k else 0.0, lanes))
+                own_passes = 1 if passes == 1 else len(own)
+                for k in range(own_passes if columns else 0):
+                    clear(cells[: len(own) * len(lanes)])
+                    for j in outputs_in(k, own_passes, len(own)):
+                        store(cells, j, pull_on(pulls, row, own[j], lanes))
+                    start = 0 if passes == 1 else own[k] * columns
                     first, stop = _replay(
                         tables, 3 * network + BACKWARD, trained_before, trig, cells, slopes, lanes
                     )
                     for turn in range(first, stop):
                         slope = load(slopes, turn, lanes)
-                        deposit(turns, turn, slope, first_trained, sums, own[k] * columns, lanes)
+                        deposit(turns, turn, slope, first_trained, sums, start, lanes)
             rows = min(len(lanes), span[1] - row)
             scatter(means, values[m], row, rows, lanes)
             scatter(sums, jacobian[m], row, rows, lanes)
