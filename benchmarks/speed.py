@@ -35,8 +35,11 @@ SAMPLED = {"shots": c.SHOTS, "seed": 0}
 
 WIDE_VALUES = {
     "quimb": c.on_some_rows(4, wide.quimb_values),
-    "pauli-prop": c.on_some_rows(8, wide.pauli_prop_values),
+    "pauli-prop": c.on_some_rows(4, wide.pauli_prop_values),
 }
+
+# Peers whose first run includes compiling or tuning, so that it never stands for a warm one.
+SET_UP = {*JAX, *WIDE_VALUES}
 
 # section: (workloads, our way, the peers' ways, how far answers may differ, if comparable)
 SECTIONS = {
@@ -59,7 +62,12 @@ SECTIONS = {
         1e-6,
     ),
     "wide-values": ([*LATTICES, *PAIR_NOISE], c.ours("expectation"), WIDE_VALUES, 0.1),
-    "wide-jacobian-against-values": (list(PAIR_NOISE), c.ours("gradient"), WIDE_VALUES, None),
+    "wide-jacobian-against-values": (
+        list(PAIR_NOISE),
+        c.ours("gradient"),
+        {"quimb": WIDE_VALUES["quimb"]},
+        None,
+    ),
     "wide-jacobian": (
         list(STAIRCASES),
         c.ours("gradient"),
@@ -141,7 +149,7 @@ def child(section, name, who):
     run = {"ours": ours, **peers}[who](load)
     answer = run()
     cold, times = time.perf_counter() - start, []
-    while sum(times) < 1 and len(times) < 2000 and (times or cold < 8 or who in JAX):
+    while sum(times) < 1 and len(times) < 2000 and (times or cold < 8 or who in SET_UP):
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
