@@ -9,7 +9,6 @@ from functools import partial
 
 import numpy as np
 from qiskit.circuit.library import real_amplitudes
-from qiskit_ibm_runtime.fake_provider import FakeFez
 
 import qiskit_genbound as gb
 from benchmarks.scaling import command, seconds
@@ -33,37 +32,29 @@ def planning():
 
 
 def digits():
+    options = ("analyze", "digits", "--qubits", 64, "--observable")
+    taken = seconds(command(*options, "Z36", "--backend", "fake_fez"), 1)
+    print(f"Digits on fake_fez: {taken:.1f} s, {peak(resource.RUSAGE_CHILDREN)}")
+
     data, base = gb.load_dataset("digits"), gb.reuploading_model(64, 64, 3)
-    print(
-        "\n| observable | function | estimator | command line | certificate |\n" + "|---" * 5 + "|"
-    )
-    every_pixel = "+".join(f"Z{qubit}" for qubit in range(64))
-    for name, label in (("Z36", "Z36"), ("Z on every qubit", every_pixel)):
-        found = []
+    label, noise = "+".join(f"Z{qubit}" for qubit in range(64)), gb.Depolarizing(0.01, "gates")
+    model = partial(gb.Model, base.circuit, base.inputs, base.weights, label)
 
-        def model(label=label):
-            return gb.Model(base.circuit, base.inputs, base.weights, label)
+    def function():
+        scaler = gb.AngleScaler.for_model(base, standardize=False)
+        gb.certify(model(), data.X, data.y, gb.Simulator(noise, seed=0), preprocessor=scaler)
 
-        def function(found=found):
-            runner = gb.Simulator.from_backend(FakeFez(), seed=0)
-            scaler = gb.AngleScaler.for_model(base, standardize=False)
-            found.append(gb.certify(model(), data.X, data.y, runner, preprocessor=scaler))
+    def estimator():
+        gb.QuantumClassifier(model(), noise=noise, random_state=0).fit(data.X, data.y)
 
-        def estimator():
-            runner = gb.Simulator.from_backend(FakeFez(), seed=0)
-            gb.QuantumClassifier(model(), runner=runner, random_state=0).fit(data.X, data.y)
-
-        options = ("--qubits", 64, "--observable", label, "--backend", "fake_fez")
-        line = command("analyze", "digits", *options, "--runner", "exact", "--qfim-rows", 0)
-        times = " | ".join(f"{once(way):.1f} s" for way in (function, estimator, line))
-        print(f"| {name} | {times} | {found[0].risk_bound:.3f} |", flush=True)
-    print(f"The command line: {peak(resource.RUSAGE_CHILDREN)}")
-
-
-def once(job):
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
+    exact = ("--noise", 0.01, "--noise-at", "gates", "--runner", "exact", "--qfim-rows", 0)
+    ways = {
+        "function": function,
+        "estimator": estimator,
+        "command": command(*options, label, *exact),
+    }
+    for name, way in ways.items():
+        print(f"Digits with Z on every qubit, by the {name}: {seconds(way, 1):.1f} s", flush=True)
 
 
 def many_outputs():

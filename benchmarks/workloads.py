@@ -120,14 +120,22 @@ def heavy_hex():
     return rows + rungs
 
 
-def lattice(edges, centre, layers, pair_noise=False):
-    """RY(x) RZ RY RZ, CZ on every edge and noise, and then the rotations once more."""
+def lattice(edges, centre, layers, noise="qubits"):
+    """RY(x) RZ RY RZ, CZ on every edge and noise, and then the rotations once more.
+
+    The noise is on "qubits" after each layer, or on pairs after "each gate" or "each layer".
+    """
     n, gates = 1 + max(map(max, edges)), []
     for layer in range(layers + 1):
         gates += [("ry", (q,), _feature(q)) for q in range(n)] + _euler(n, 3 * n * layer)
-        if layer < layers:
-            gates += [("cz", edge, None) for edge in edges]
-            gates += [("noise", edge, 0.005) for edge in edges] if pair_noise else _noise(n, 0.01)
+        if layer == layers:
+            break
+        for edge in edges:
+            gates += [("cz", edge, None), ("noise", edge, 0.005)][: 1 + (noise == "each gate")]
+        if noise == "each layer":
+            gates += [("noise", edge, 0.005) for edge in edges]
+        elif noise == "qubits":
+            gates += _noise(n, 0.01)
     return Workload(n, n, 3 * n * (layers + 1), 64, tuple(gates), (centre,))
 
 
@@ -149,8 +157,9 @@ LATTICES = {
     "40-qubit ladder, 4 layers": lattice(_LADDER, 20, 4),
 }
 PAIR_NOISE = {
-    "heavy-hex, 4 layers, pair noise": lattice(heavy_hex(), 67, 4, True),
-    "heavy-hex, 5 layers, pair noise": lattice(heavy_hex(), 67, 5, True),
+    f"heavy-hex, {layers} layers, pairs after {when}": lattice(heavy_hex(), 67, layers, when)
+    for when in ("each gate", "each layer")
+    for layers in (4, 5)
 }
 STAIRCASES = {
     "real_amplitudes, 20 qubits, parity": staircase(20, _REAL, tuple(range(20))),

@@ -46,7 +46,8 @@ def engine_for(ops: Sequence[Op], observables: Sequence[PauliSum]) -> Engine:
         engines.append(Engine(plan_pure(cone, wires, observables)))
     try_paulis(min(_PRUNING * least_work(), _TRIAL_PAIRS))
     is_open, trees = not engines, None
-    if least_work() > _LITTLE_WORK:
+    # Planning a contraction also factors a matrix with a column for each output.
+    if least_work() > _LITTLE_WORK + 4 * len(observables) ** 2:
         trees = cheapest_trees(cone, observables, least_work())
     if trees is not None and fit(trees) and work_of(trees) < least_work():
         engines.append(Engine(plan_contraction(trees, len(observables))))
