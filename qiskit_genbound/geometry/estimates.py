@@ -55,7 +55,8 @@ def gradient(model: Model, weights: Any, X: Any, runner: Runner, method: str = "
     check_call(model, runner)
     weights, X = model.check_weights(weights), model.check_rows(X)
     if checks.one_of("method", method, ("auto", "parameter-shift")) == "auto" and runner.direct:
-        return _per_model(model, _exact(runner.direct.jacobian(model, weights, X)[1]))
+        slopes = runner.direct.jacobian(model, weights, X)[1]
+        return _exact(slopes[:, 0] if model.single_output else slopes)
     return _per_model(model, shift_gradient(model, weights, X, runner, runner.shots))
 
 

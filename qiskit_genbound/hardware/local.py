@@ -70,7 +70,7 @@ def _run(compiled: Compiled, piece: Piece, options: Options, random: Any) -> Raw
         runs, sampled = zip(*(_on_aer(p, piece, options, random) for p in compiled.patches))
         # Twirled blocks would be rounded anew in each part; each has a seed of its own anyway.
         if any(sampled) and not options.rewrites_circuits:
-            most = TRAJECTORY_SHOTS // 4  # which also keeps the bar moving
+            most = TRAJECTORY_SHOTS
         if any(sampled):
             most_rows = thread_count()
 
@@ -84,7 +84,7 @@ def _run(compiled: Compiled, piece: Piece, options: Options, random: Any) -> Raw
     parts = [min(most, piece.shots - done) for done in range(0, piece.shots, most)]
     step = max(1, min(most_rows, EXECUTIONS_A_CALL // options.taken(most).spent))
     blocks = [piece.angles[start : start + step] for start in range(0, len(piece.angles), step)]
-    label, calls = f"Rehearsing {len(piece.angles):,} circuits", len(blocks) * len(parts)
+    label, calls = f"Rehearsing {piece.executions:,} shots", len(blocks) * len(parts)
     with progress_bar(label, calls, None if calls > 1 else False) as advance:
 
         def watched(angles: Array, shots: int) -> tuple[Raw, int]:

@@ -25,6 +25,7 @@ from qiskit_genbound.models.program import (
     wires_of,
 )
 from qiskit_genbound.models.transfers import to_kraus
+from qiskit_genbound.progress import progress_bar
 from qiskit_genbound.runners.aer_method import (
     EXECUTIONS_A_CALL,
     TRAJECTORY_SHOTS,
@@ -38,6 +39,7 @@ from qiskit_genbound.runners.packing import Piece, pack, pool
 from qiskit_genbound.runners.protocol import PRIMITIVES, Reading, Request, Runner
 from qiskit_genbound.runners.pubs import Raw, Template, to_raw
 from qiskit_genbound.streams import Stream
+from qiskit_genbound.threads import thread_count
 
 _ROWS_A_CALL = 10_000
 
@@ -82,8 +84,18 @@ class Aer(Runner):
         circuits = {basis: _runnable(program, basis) for r in requests for basis in r.bases}
         capped = any(circuit.trajectories for circuit in circuits.values())
         shots = TRAJECTORY_SHOTS if capped else EXECUTIONS_A_CALL
-        jobs = pack(requests, executions=EXECUTIONS_A_CALL, shots=shots, rows=_ROWS_A_CALL)
-        return pool(requests, (result for job in jobs for result in self._run(job, circuits)))
+        rows = thread_count() if capped else _ROWS_A_CALL
+        jobs = pack(requests, executions=EXECUTIONS_A_CALL, shots=shots, rows=rows)
+        return pool(requests, self._run_all(jobs, circuits))
+
+    def _run_all(
+        self, jobs: list[list[Piece]], circuits: dict[Basis, _Runnable]
+    ) -> Iterator[tuple[Piece, Raw]]:
+        label = f"Drawing {sum(piece.executions for job in jobs for piece in job):,} shots"
+        with progress_bar(label, len(jobs), None if len(jobs) > 1 else False) as advance:
+            for job in jobs:
+                yield from self._run(job, circuits)
+                advance()
 
     def _run(
         self, job: list[Piece], circuits: dict[Basis, _Runnable]

@@ -12,7 +12,8 @@ from qiskit_genbound.threads import thread_count
 
 # Aer seeds shot j of a PUB's row i with seed + 2113 i + j, so where noise is sampled shot by shot,
 # neighbouring rows share random numbers beyond 2,113 shots.
-TRAJECTORY_SHOTS = 2048
+# Drawing it is slow too, and parts far smaller than that keep a progress bar moving.
+TRAJECTORY_SHOTS = 256
 # Aer's Sampler holds every shot of a call as a Python string.
 EXECUTIONS_A_CALL = 2_000_000
 _SMALL_STATEVECTOR = 14
