@@ -10,9 +10,8 @@ from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry import metrics
-from qiskit_genbound.geometry.estimates import shifted
 from qiskit_genbound.geometry.fisher import Fisher, checked_call, gram
-from qiskit_genbound.geometry.shot_fisher import Design, measure_fisher
+from qiskit_genbound.geometry.shot_fisher import Design, measure_fisher, with_shifts
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.paulis import PauliString, bit_table, projectors
 from qiskit_genbound.models.program import Z
@@ -75,9 +74,7 @@ def _by_shifts(
     limits.check_array(numbers, "the Fisher matrix of one row", "use fewer weights")
     step = max(1, _NUMBERS_AT_ONCE // numbers)
     for rows in (X[k : k + step] for k in range(0, len(X), step)):
-        angles = model.angles(weights, rows)
-        moved = shifted(angles, slots).reshape(len(rows), circuits - 1, angles.shape[1])
-        table = np.hstack([angles[:, None], moved]).reshape(len(rows) * circuits, -1)
+        table = with_shifts(model.angles(weights, rows), slots).reshape(len(rows) * circuits, -1)
         pooled = np.mean([outcome_chances(each, axes)(table) for each in programs], axis=0)
         chances = (pooled @ merge).reshape(len(rows), circuits, -1)
         by_slot = (chances[:, 1::2] - chances[:, 2::2]).swapaxes(1, 2) / 2

@@ -58,10 +58,15 @@ def fisher_request(model: Model, weights: Array, X: Array, shots: int, design: D
     size = circuits * max(4 * design.patches * len(design.bases) * outcomes, model.angles.n_slots)
     limits.check_array(size, "this Fisher matrix from shots", "use fewer rows or bases")
     angles = model.angles(weights, X)
-    moved = shifted(angles, design.slots).reshape(len(X), 2 * len(design.slots), angles.shape[1])
-    table = np.repeat(np.hstack([angles[:, None], moved]), batches, axis=0)
+    table = np.repeat(with_shifts(angles, design.slots), batches, axis=0)
     flat = table.reshape(circuits, angles.shape[1])
     return Request(flat, design.bases, shots // batches, by_patch=design.patches > 1)
+
+
+def with_shifts(angles: Array, slots: Array) -> Array:
+    """Each row and then its `shifted` copies, shaped (rows, 1 + 2 slots, angles)."""
+    moved = shifted(angles, slots).reshape(len(angles), 2 * len(slots), angles.shape[1])
+    return np.hstack([angles[:, None], moved])
 
 
 def _batches(rows: int, shots: int) -> int:
