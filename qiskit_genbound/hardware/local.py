@@ -26,6 +26,7 @@ from qiskit_genbound.models.transfers import to_confusion, to_kraus
 from qiskit_genbound.progress import progress_bar
 from qiskit_genbound.runners.aer_method import (
     EXECUTIONS_A_CALL,
+    TRAJECTORY_ROWS,
     TRAJECTORY_SHOTS,
     aer_method,
     aer_options,
@@ -34,7 +35,6 @@ from qiskit_genbound.runners.aer_method import (
 from qiskit_genbound.runners.packing import Piece
 from qiskit_genbound.runners.pubs import Raw, counted, join_raws
 from qiskit_genbound.simulator.runner import outcome_chances
-from qiskit_genbound.threads import thread_count
 
 # From rows of angles and a number of shots to bits (rows, shots, bits), or to an Estimator's `Raw`.
 Run = Callable[[Array, int], Any]
@@ -72,7 +72,7 @@ def _run(compiled: Compiled, piece: Piece, options: Options, random: Any) -> Raw
         if any(sampled) and not options.rewrites_circuits:
             most = TRAJECTORY_SHOTS
         if any(sampled):
-            most_rows = thread_count()
+            most_rows = TRAJECTORY_ROWS
 
     def run(angles: Array, shots: int) -> tuple[Raw, int]:
         found = [each(angles, shots) for each in runs]

@@ -28,6 +28,7 @@ from qiskit_genbound.models.transfers import to_kraus
 from qiskit_genbound.progress import progress_bar
 from qiskit_genbound.runners.aer_method import (
     EXECUTIONS_A_CALL,
+    TRAJECTORY_ROWS,
     TRAJECTORY_SHOTS,
     aer_method,
     aer_options,
@@ -39,7 +40,6 @@ from qiskit_genbound.runners.packing import Piece, pack, pool
 from qiskit_genbound.runners.protocol import PRIMITIVES, Reading, Request, Runner
 from qiskit_genbound.runners.pubs import Raw, Template, to_raw
 from qiskit_genbound.streams import Stream
-from qiskit_genbound.threads import thread_count
 
 _ROWS_A_CALL = 10_000
 
@@ -84,7 +84,7 @@ class Aer(Runner):
         circuits = {basis: _runnable(program, basis) for r in requests for basis in r.bases}
         capped = any(circuit.trajectories for circuit in circuits.values())
         shots = TRAJECTORY_SHOTS if capped else EXECUTIONS_A_CALL
-        rows = thread_count() if capped else _ROWS_A_CALL
+        rows = TRAJECTORY_ROWS if capped else _ROWS_A_CALL
         jobs = pack(requests, executions=EXECUTIONS_A_CALL, shots=shots, rows=rows)
         return pool(requests, self._run_all(jobs, circuits))
 

@@ -14,6 +14,8 @@ from qiskit_genbound.threads import thread_count
 # neighbouring rows share random numbers beyond 2,113 shots.
 # Drawing it is slow too, and parts far smaller than that keep a progress bar moving.
 TRAJECTORY_SHOTS = 256
+# Each call takes a seed of its own, so this must not follow the number of threads.
+TRAJECTORY_ROWS = 2
 # Aer's Sampler holds every shot of a call as a Python string.
 EXECUTIONS_A_CALL = 2_000_000
 _SMALL_STATEVECTOR = 14

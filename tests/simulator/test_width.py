@@ -77,3 +77,12 @@ def test_numbered_observables(numbered, plain):
 def test_wrongly_numbered_observables(label, cause):
     with pytest.raises(gb.GenboundError, match=cause):
         gb.Model(QuantumCircuit(3), observable=label)
+
+
+def test_seeded_trajectories_do_not_depend_on_the_threads():
+    model, X, found = staircase(12, "Z" * 12), np.linspace(0, 1, 36).reshape(3, 12), []
+    for threads in (1, 3):
+        with gb.limit_threads(threads):
+            runner = gb.Aer(pair_noise(0.01), shots=64, seed=0)
+            found.append(gb.expectation(model, np.full(48, 0.1), X, runner).value)
+    assert np.array_equal(*found)
