@@ -20,6 +20,7 @@ class Stream(IntEnum):
     TEST_ROWS = 5
     PAPER_ROWS = 6
     COUNTED_DRAWS = 8
+    FIT_CIRCUITS = 9
     SIMULATED_SHOTS = 0x5107
     COUNTED_SHOTS = 0xC007
 

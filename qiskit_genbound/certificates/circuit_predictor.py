@@ -134,7 +134,9 @@ class CircuitPredictor(Predictor):
         """The circuit, its weights, the preprocessing and where it runs."""
         own = ("centres", "shares", "spread", "early_stop", "columns", "fill")
         return {
-            "model": model_to_record(self.model, lowered=isinstance(self.runner.noise, Device)),
+            "model": model_to_record(
+                self.model, lowered=isinstance(self.runner.noise.origin, Device)
+            ),
             "task": vars(self.task),
             **runner_to_record(self.runner, self.model),
             "reading": self.reading and vars(self.reading),

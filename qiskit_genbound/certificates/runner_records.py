@@ -6,6 +6,7 @@ from typing import Any
 from qiskit_genbound import checks
 from qiskit_genbound.devices.compiled import Compiled
 from qiskit_genbound.devices.device import Device
+from qiskit_genbound.models.fitted_noise import FittedNoise
 from qiskit_genbound.models.gate_noise import GateNoise
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.noise import Depolarizing, Noise, Noiseless
@@ -19,6 +20,9 @@ def runner_to_record(runner: Runner, model: Model) -> dict[str, Any]:
 
 
 def _noise_to_record(noise: Noise, model: Model) -> dict[str, Any]:
+    if isinstance(noise, FittedNoise):
+        base = _noise_to_record(noise.base, model)
+        return {"kind": "fitted", "base": base, "rates": noise.to_record()}
     if isinstance(noise, Device):
         return {"kind": "device", "compiled": noise.compiled(model).to_record()}
     if isinstance(noise, GateNoise):
@@ -34,8 +38,10 @@ def _noise_to_record(noise: Noise, model: Model) -> dict[str, Any]:
 def noise_from_record(record: dict[str, Any]) -> Any:
     """The "noise" of `runner_to_record`. A device's runs the circuit that was stored."""
     kind = checks.one_of(
-        "the noise's kind", record["kind"], ("device", "gates", "depolarizing", "none")
+        "the noise's kind", record["kind"], ("device", "gates", "depolarizing", "none", "fitted")
     )
+    if kind == "fitted":
+        return FittedNoise.from_record(noise_from_record(record["base"]), record["rates"])
     if kind == "device":
         return Device(partial(_pinned, Compiled.from_record(record["compiled"])))
     if kind == "gates":

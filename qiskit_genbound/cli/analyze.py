@@ -38,8 +38,14 @@ def analyze(
     ] = None,
     primitive: Annotated[str, Option(help="sampler or estimator.")] = "sampler",
     shots: Annotated[int | None, Option(help="Shots a circuit; by default 4096.")] = None,
-    qfim_rows: Annotated[int, Option(help="Rows to measure the QFIM on; 0 skips it.")] = 8,
+    qfim_rows: Annotated[
+        int | None, Option(help="Rows to measure the QFIM on; by default up to 8, and 0 skips it.")
+    ] = None,
     qfim_shots: Annotated[int | None, Option(help="Shots a circuit for the QFIM alone.")] = None,
+    qfim_total_shots: Annotated[int | None, Option(help="Instead, its shots in all.")] = None,
+    qfim_method: Annotated[
+        str | None, Option(help="witness, windows, sld or hilbert-schmidt; by default by width.")
+    ] = None,
     method: Annotated[str, Option(help=_METHODS)] = "holdout",
     metric: Annotated[str, Option(help="error, or balanced for the mean over classes.")] = "error",
     prior: Annotated[
@@ -97,6 +103,7 @@ def analyze(
     given = {
         name: value for name, value in settings.items() if value not in (None, defaults.get(name))
     }
+    given |= {} if qfim_rows is None else {"qfim_rows": qfim_rows}
     shared.check_report_folder(out, force)
     shared.show_analysis(gb.analyze(**given), out, force, as_json)
 

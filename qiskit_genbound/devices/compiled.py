@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -45,6 +45,12 @@ class NativeGate(NamedTuple):
     qubits: Sequence[int]
     angles: Sequence[Any]
     seconds: float = 0.0
+
+    @property
+    def slot(self) -> int | None:
+        """The slot of a gate that is one rotation of one qubit."""
+        alone = len(self.qubits) == len(self.angles) == 1 and isinstance(self.angles[0], Sequence)
+        return self.angles[0][0] if alone else None
 
     def delay(self) -> Delay:
         """The instruction of a gate named "delay"."""
@@ -135,6 +141,22 @@ class Compiled:
         """The circuit under its gates' errors, reading the model's own slots."""
         ops, sources = self.lowered(self.gates)
         return Program(tuple(ops), tuple(self.wires), self._readout, tuple(sources))
+
+    def before(self, slots: tuple[int, ...]) -> "Compiled":
+        """This patch up to those slots, with the wires that they turn as the ones to read."""
+        key, cache = ("before", slots), self.program.cache
+        if slots and key not in cache:
+            wires: dict[int | None, int] = {}
+            reached: set[int] = set()
+            gates = []
+            for gate in self.gates:
+                wires[gate.slot] = gate.qubits[0]
+                if gate.slot in slots or reached.intersection(gate.qubits):
+                    reached.update(gate.qubits)
+                else:
+                    gates.append(gate)
+            cache[key] = replace(self, gates=gates, wires=[wires[s] for s in slots], others=())
+        return cache.get(key, self)
 
     def scheduled(self, reads: Reads) -> Program:
         """`program`, with the waiting in the circuit that is sent to measure `reads`."""

@@ -51,9 +51,15 @@ class Device(Noise):
         """That of the first patch. All have the same gates and slots."""
         return self._place(model)
 
-    def programs(self, model: Model, reads: Reads | None = None) -> list[Program]:
+    def programs(
+        self, model: Model, reads: Reads | None = None, before: tuple[int, ...] = ()
+    ) -> list[Program]:
         reads = reads or reads_of(model.outputs)
-        return [patch.scheduled(reads) for patch in self.compiled(model).patches]
+        return [patch.before(before).scheduled(reads) for patch in self.compiled(model).patches]
+
+    def stops(self, model: Model) -> dict[int, int]:
+        alone = {gate.slot for gate in self.compiled(model).gates}
+        return {slot: axis for slot, axis in super().stops(model).items() if slot in alone}
 
     def _place(self, model: Model) -> Program:
         return self.compiled(model).scheduled(reads_of(model.outputs))

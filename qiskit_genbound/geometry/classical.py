@@ -60,7 +60,7 @@ def _exact(model: Model, parts: Iterator[tuple[Array, Array]], rows: int) -> Fis
     total = np.zeros((model.n_weights,) * 2)
     for chances, slopes in parts:
         total += gram(metrics.classical(chances, slopes.swapaxes(1, 2), None))
-    return Fisher.exact(total / rows, "classical", rows)
+    return Fisher.exact(total / rows, "classical", rows, model.weights)
 
 
 def _by_shifts(

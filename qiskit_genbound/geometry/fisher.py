@@ -1,21 +1,30 @@
 """A Fisher information matrix, and what its spectrum says."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from qiskit.circuit import Parameter
 
 from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.display import Readable
 from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.geometry.dependence import dependents, redundancy_words
+from qiskit_genbound.geometry.twin_fit.goodness import Goodness
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner, check_call
 
+# In standard errors.
+_CONTRADICTION = 3
 _NAMES = {
     "sld": "QFIM",
     "hilbert-schmidt": "Hilbert-Schmidt lower bound on the QFIM",
+    "witness": "Witness lower bound on the QFIM",
+    "fitted": "Model-based QFIM of a fitted twin",
+    "windows": "Bounds on the QFIM's diagonal",
     "classical": "Classical Fisher matrix",
 }
 
@@ -27,7 +36,7 @@ class Fisher(Readable):
     Attributes:
         value: The matrix, shaped (d, d).
         stderr: Each entry's standard error from shot noise; zero if exact.
-        method: "sld", "hilbert-schmidt" (a lower bound on it) or "classical".
+        method: That of `qfim`, or "classical".
         rows: The number of rows averaged.
         shots: The shots spent in all; 0 if exact.
         trace_stderr: The trace's standard error from shot noise.
@@ -35,6 +44,12 @@ class Fisher(Readable):
             picked.
         shot_floor: The scale of the eigenvalues that shot noise alone would give.
         resolved: With shots, the number of directions that stand above the noise.
+        noise_norm: For a witness, a level that its noise's largest eigenvalue passes in under 1%
+            of runs.
+        twin: For a matrix that was measured whole, the exact QFIM of the twin.
+        shots_to_resolve: If `rank` is below the twin's, about the shots in all that would reach it.
+        fit: For "fitted", how well the twin fits its counts.
+        weights: The model's weights, in the order of the rows.
     """
 
     value: Array
@@ -46,11 +61,18 @@ class Fisher(Readable):
     row_stderr: float | None = None
     shot_floor: float = 0.0
     resolved: int | None = None
+    noise_norm: float | None = None
+    twin: "Fisher | None" = None
+    shots_to_resolve: int | None = None
+    fit: Goodness | None = None
+    weights: tuple[Parameter, ...] = ()
 
     @classmethod
-    def exact(cls, value: Array, method: str, rows: int) -> "Fisher":
+    def exact(
+        cls, value: Array, method: str, rows: int, weights: tuple[Parameter, ...] = ()
+    ) -> "Fisher":
         """A matrix with no sampling error."""
-        return cls((value + value.T) / 2, np.zeros_like(value), method, rows)
+        return cls((value + value.T) / 2, np.zeros_like(value), method, rows, weights=weights)
 
     @property
     def name(self) -> str:
@@ -63,9 +85,34 @@ class Fisher(Readable):
         return float(np.trace(self.value))
 
     @cached_property
+    def _spectrum(self) -> Array:
+        return np.linalg.eigvalsh(self.value)[::-1]
+
+    @cached_property
     def eigenvalues(self) -> Array:
         """Largest first. Shot noise can make an estimate's negative; those are set to zero."""
-        return np.linalg.eigvalsh(self.value)[::-1].clip(0)
+        return self._spectrum.clip(0)
+
+    @cached_property
+    def eigenvectors(self) -> Array:
+        """Column k is the unit direction of eigenvalue k, with its largest entry positive."""
+        columns = np.arange(len(self.eigenvalues))
+        vectors = np.linalg.eigh(self.value)[1][:, ::-1]
+        return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), columns])
+
+    @cached_property
+    def redundant(self) -> dict[str, list[str]]:
+        """By name, weights without which the rest do as much here, each with those it repeats.
+
+        One that repeats none has no effect. Shots cannot show that a direction is missing, so for
+        a measured matrix these are its twin's.
+        """
+        names = [weight.name for weight in self.weights] or list(map(str, range(len(self.value))))
+        known = self.twin or self
+        missing = known.eigenvectors[:, known.rank :]
+        if known.resolved is not None or known.method == "witness":
+            return {}
+        return {names[k]: [names[j] for j in others] for k, others in dependents(missing).items()}
 
     @property
     def noise_floor(self) -> float:
@@ -103,25 +150,57 @@ class Fisher(Readable):
 
         It is infinite for a weight that the matrix cannot identify.
         """
-        if self.method == "hilbert-schmidt":
+        if self.method in ("hilbert-schmidt", "witness"):
             raise GenboundError("a lower bound on the QFIM gives no Cramer-Rao bound")
-        shares = np.linalg.eigh(self.value)[1][:, ::-1] ** 2
+        shares = self.eigenvectors**2
         variance = shares[:, : self.rank] @ (1 / self.eigenvalues[: self.rank])
         blur = (self.noise_floor / self.eigenvalues[self.rank - 1]) ** 2 if self.rank else 0
         hidden = shares[:, self.rank :].sum(axis=1) > np.clip(blur, 1e-12, 1e-2)
         return np.where(hidden, np.inf, variance / checks.whole("experiments", experiments))
 
-    def __str__(self) -> str:
-        source = f"estimated from {self.shots:,} shots" if self.shots else "exact"
+    def contradicts(self, modelled: "Fisher") -> bool:
+        """Whether this measured lower bound passes a model's QFIM by more than their errors."""
+        room = _CONTRADICTION * math.hypot(self.trace_stderr, modelled.trace_stderr)
+        if self.trace - modelled.trace > room + 1e-6 * self.trace:
+            return True
+        blur = _CONTRADICTION * np.linalg.norm(modelled.stderr, axis=0).max() + 1e-6 * self.trace
+        excess = np.linalg.eigvalsh(self.value - modelled.value)[-1]
+        return self.noise_norm is not None and bool(excess > self.noise_norm + blur)
+
+    def findings(self) -> list[str]:
+        """What it shows, in a few lines."""
         error = f" +- {self.trace_stderr:.2g} (shots)" if self.shots else ""
         error += "" if self.row_stderr is None else f" +- {self.row_stderr:.2g} (choice of rows)"
         spectrum = np.array2string(self.eigenvalues, precision=3, threshold=24, suppress_small=True)
-        return (
-            f"{self.name}, mean of {self.rows} row{'s' * (self.rows > 1)}, {source}\n"
-            f"  rank {self.rank} of {len(self.value)}, participation ratio "
-            f"{self.participation_ratio:.2f}, trace {self.trace:.4g}{error}\n"
-            f"  eigenvalues {spectrum}"
-        )
+        least = "" if self.resolved is None else "at least "
+        rank = f"rank {least}{self.rank} of {len(self.value)}"
+        lines = [
+            f"{rank}, participation ratio {self.participation_ratio:.2f}, "
+            f"trace {self.trace:.4g}{error}",
+            f"eigenvalues {spectrum}",
+        ]
+        possible = self.twin.rank if self.twin else len(self.value)
+        if self.resolved is not None and self.rank < possible:
+            lines.append(unresolved_words(possible, self.shots_to_resolve))
+        if self.redundant:
+            where = " in the twin" if self.twin else ""
+            lines.append(f"redundant{where}: {redundancy_words(self.redundant)}")
+        return lines + ([] if self.fit is None else [str(self.fit)])
+
+    def __str__(self) -> str:
+        source = f"estimated from {self.shots:,} shots" if self.shots else "exact"
+        heading = f"{self.name}, mean of {self.rows} row{'s' * (self.rows > 1)}, {source}"
+        return "\n  ".join([heading, *self.findings()])
+
+
+def unresolved_words(rank: int, shots: int | None) -> str:
+    """What to say of a measured rank that is below the twin's."""
+    if shots is None:
+        return "the rest is not resolved at these shots"
+    return (
+        f"the twin's rank of {rank} is not resolved at these shots; about "
+        f"{float(f'{shots:.2g}'):{',.0f' if shots < 1e12 else '.0e'}} in all would resolve it"
+    )
 
 
 def checked_call(model: Model, weights: Any, X: Any, runner: Runner) -> tuple[Array, Array]:

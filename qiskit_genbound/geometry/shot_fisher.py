@@ -7,6 +7,7 @@ different batches, because within one, shot noise squared would inflate the matr
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -14,16 +15,19 @@ from scipy.special import stdtrit
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.geometry.budget import Budget
 from qiskit_genbound.geometry.estimates import shifted
 from qiskit_genbound.geometry.fisher import Fisher, gram
+from qiskit_genbound.geometry.readout import inflation, parities_of
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.basis import Basis
-from qiskit_genbound.runners.protocol import Reading, Request, Runner
+from qiskit_genbound.runners.protocol import Request, Runner
 from qiskit_genbound.simulator.sampling import probabilities
 
 # The tail of the noise's norm is a little heavier than Student's, so this gives under 1%.
 _RANK_TAIL = 5e-4
 _NOISE_NUMBERS = 200_000
+_FEWEST_BATCHES = 4
 
 
 @dataclass(frozen=True)
@@ -53,9 +57,9 @@ def fisher_request(model: Model, weights: Array, X: Array, shots: int, design: D
     """For each row and batch, the unshifted circuit and then each slot shifted up and down."""
     if shots < 4:
         raise GenboundError(f"a Fisher matrix needs at least 4 shots a circuit, not {shots}")
-    batches, outcomes = _batches(len(X), shots), 2 ** len(design.bases[0].axes)
+    batches = _batches(model, len(X), shots, design)
     circuits = len(X) * batches * (1 + 2 * len(design.slots))
-    size = circuits * max(4 * design.patches * len(design.bases) * outcomes, model.angles.n_slots)
+    size = batches * _numbers_a_batch(model, len(X), design)
     limits.check_array(size, "this Fisher matrix from shots", "use fewer rows or bases")
     angles = model.angles(weights, X)
     table = np.repeat(with_shifts(angles, design.slots), batches, axis=0)
@@ -69,9 +73,27 @@ def with_shifts(angles: Array, slots: Array) -> Array:
     return np.hstack([angles[:, None], moved])
 
 
-def _batches(rows: int, shots: int) -> int:
+def shots_within(total: int, model: Model, rows: int, design: Design, copies: int) -> int:
+    """The most shots for each circuit and basis that take no more than `total` in all."""
+    circuits = rows * (1 + 2 * len(design.slots)) * len(design.bases)
+    Budget(total=total).check(circuits * _FEWEST_BATCHES * copies)
+    batches = _batches(model, rows, total // circuits, design)
+    if copies == 1:
+        return total // circuits
+    Budget(total=total).check(circuits * _batches(model, rows, total, design) * copies)
+    return total // circuits // (batches * copies) * batches * copies
+
+
+def _batches(model: Model, rows: int, shots: int, design: Design) -> int:
     # Few rows need more batches for their standard errors to be steady.
-    return min(shots, 16 if rows <= 2 else 8 if rows < 8 else 4)
+    wanted = 16 if rows <= 2 else 8 if rows < 8 else _FEWEST_BATCHES
+    fitting = limits.ARRAY_BYTES // (8 * _numbers_a_batch(model, rows, design))
+    return min(shots, wanted, max(fitting, _FEWEST_BATCHES))
+
+
+def _numbers_a_batch(model: Model, rows: int, design: Design) -> int:
+    cells = design.patches * len(design.bases) * 2 ** len(design.bases[0].axes)
+    return rows * (1 + 2 * len(design.slots)) * max(4 * cells, model.angles.n_slots)
 
 
 def measure_fisher(
@@ -82,15 +104,13 @@ def measure_fisher(
     if not len(slots):
         return Fisher.exact(np.zeros((model.n_weights,) * 2), design.method, rows)
     request = fisher_request(model, weights, X, shots, design)
-    batches, outcomes = _batches(rows, shots), 2 ** len(design.bases[0].axes)
+    batches, outcomes = _batches(model, rows, shots, design), 2 ** len(design.bases[0].axes)
     readings = runner.measure(model, [request])[0]
     each, spent = readings[0].shots, sum(reading.spent for reading in readings)
-    means = [
-        reading.mean[None] if reading.patches is None else reading.patches for reading in readings
-    ]
-    parities = np.stack(means, axis=2).swapaxes(0, 1)  # (circuits, patches, bases, parities)
     shape = rows, batches, -1, design.patches * len(design.bases), outcomes
-    frequencies = probabilities(parities, clip=not runner.corrects_readout).reshape(shape)
+    frequencies = probabilities(parities_of(readings), clip=not runner.corrects_readout).reshape(
+        shape
+    )
 
     def derivatives(half_differences: Array) -> Array:
         """(rows, any, slots, bases, outcomes) to (rows, any, weights, features)."""
@@ -102,7 +122,7 @@ def measure_fisher(
     moments = _estimate(design, centres, slopes, each * batches)
 
     singular = np.sqrt(np.linalg.eigvalsh(gram(slopes.mean(axis=1)) / rows).clip(0))
-    effective = each * batches / design.patches / _inflation(readings)
+    effective = each * batches / design.patches / inflation(readings)
     threshold = _noise_norm(frequencies[:, :, 1:].mean(axis=1).clip(0), effective, derivatives)
     gain = np.trace(moments[0]) / np.sum(singular**2) if singular.any() else 0.0
     return Fisher(
@@ -145,21 +165,21 @@ def _estimate(
         total += matrix
         traces.append(np.trace(matrix))
     variance, trace_variance = variance / rows**2, trace_variance / rows**2
-    between_rows = np.var(traces, ddof=1) / rows - trace_variance if rows > 1 else None
+    by_rows = row_error(traces, trace_variance)
     if design.sampled_bases:
         count = len(design.bases)
         blocks = slopes.mean(axis=1).reshape(rows, d, count, -1)
         by_basis = np.array([gram(blocks[:, :, k]) for k in range(count)]) * count / rows
         variance += by_basis.var(axis=0, ddof=1) / count
         trace_variance += np.einsum("kii->k", by_basis).var(ddof=1) / count
-    row_error = None if between_rows is None else math.sqrt(max(between_rows, 0))
-    return total / rows, np.sqrt(variance), math.sqrt(trace_variance), row_error
+    return total / rows, np.sqrt(variance), math.sqrt(trace_variance), by_rows
 
 
-def _inflation(readings: list[Reading]) -> float:
-    """How many times mitigation has made the parities' variance that of plain shots."""
-    plain = sum((1 - reading.mean**2).clip(0).sum() for reading in readings)
-    return max(1.0, sum(reading.variance.sum() for reading in readings) / plain) if plain else 1.0
+def row_error(traces: list[float], shot_variance: float) -> float | None:
+    """The standard error of the rows' mean trace, less what shots add to their scatter."""
+    if len(traces) < 2:
+        return None
+    return math.sqrt(max(float(np.var(traces, ddof=1)) / len(traces) - shot_variance, 0))
 
 
 def _noise_norm(frequencies: Array, shots: float, derivatives: Callable[[Array], Array]) -> float:
@@ -184,7 +204,12 @@ def _noise_norm(frequencies: Array, shots: float, derivatives: Callable[[Array],
         vectors = derivatives(noise / math.sqrt(2 * shots))
         products = (vectors @ vectors.swapaxes(-1, -2)).mean(axis=0)
         norms.extend(np.sqrt(np.linalg.eigvalsh(products)[:, -1].clip(0)))
-    reach = -stdtrit(draws - 1, _RANK_TAIL) * math.sqrt(1 + 1 / draws)
+    return noise_level(norms)
+
+
+def noise_level(norms: Any) -> float:
+    """From simulated norms of some noise, a level that the real one passes in under 1% of runs."""
+    reach = -stdtrit(len(norms) - 1, _RANK_TAIL) * math.sqrt(1 + 1 / len(norms))
     return float(np.mean(norms) + reach * np.std(norms, ddof=1))
 
 

@@ -1,5 +1,6 @@
 """Runs a job on this machine under the backend's calibration, one patch of the chip at a time."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -32,8 +33,11 @@ from qiskit_genbound.runners.aer_method import (
     aer_options,
     samples_trajectories,
 )
+from qiskit_genbound.runners.marginals import Marginals
 from qiskit_genbound.runners.packing import Piece
+from qiskit_genbound.runners.protocol import Request
 from qiskit_genbound.runners.pubs import Raw, counted, join_raws
+from qiskit_genbound.simulator.marginals import marginal_chances
 from qiskit_genbound.simulator.runner import outcome_chances
 
 # From rows of angles and a number of shots to bits (rows, shots, bits), or to an Estimator's `Raw`.
@@ -54,16 +58,33 @@ class _Reseeded(AerSimulator):
 def run_locally(compiled: Compiled, work: Work, options: Options) -> list[Raw]:
     """The result of each PUB. The shots depend on nothing but the job's key."""
     random = np.random.default_rng(list(work.key.encode()))
-    return [_run(compiled, piece, options, random) for piece in work.pieces]
+
+    @lru_cache(maxsize=1)
+    def group_chances(request: Request) -> list[list[Array]]:
+        programs = (p.before(request.before).scheduled(request.reads) for p in compiled.patches)
+        return [marginal_chances(program, request.bases, request.angles) for program in programs]
+
+    return [_run(compiled, piece, options, random, group_chances) for piece in work.pieces]
 
 
-def _run(compiled: Compiled, piece: Piece, options: Options, random: Any) -> Raw:
+def _run(
+    compiled: Compiled,
+    piece: Piece,
+    options: Options,
+    random: Any,
+    group_chances: Callable[[Request], list[list[Array]]],
+) -> Raw:
+    is_plain = options.kind == "sampler" and not options.rewrites_circuits
+    if is_plain and isinstance(piece.basis, Marginals):
+        place = piece.rows, piece.request.bases.index(piece.basis)
+        groups = itertools.chain(*group_chances(piece.request))
+        return _counted([_bits(chances[place], piece.shots, random) for chances in groups])
     runs: Sequence[Run] = []
     most, most_rows = piece.shots, len(piece.angles)
     # Aer would take each patch's circuits in turn, at a fixed cost that dwarfs their few shots,
     # and would draw the noise of a wide circuit shot by shot.
     is_wide = len(Circuit([compiled.patches[0]], piece).qubits) > limits.MIXED_QUBITS
-    if (compiled.others or is_wide) and options.kind == "sampler" and not options.rewrites_circuits:
+    if (compiled.others or is_wide) and is_plain:
         with suppress(LimitError):
             runs = [_on_our_engine(patch, piece, random) for patch in compiled.patches]
     if not runs:
@@ -78,8 +99,7 @@ def _run(compiled: Compiled, piece: Piece, options: Options, random: Any) -> Raw
         found = [each(angles, shots) for each in runs]
         if options.kind == "estimator":
             return {name: np.hstack([raw[name] for raw in found]) for name in found[0]}, shots
-        bits = np.concatenate(found, axis=2)
-        return counted(np.packbits(bits, axis=2, bitorder="little")[..., ::-1]), shots
+        return _counted(found), shots
 
     parts = [min(most, piece.shots - done) for done in range(0, piece.shots, most)]
     step = max(1, min(most_rows, EXECUTIONS_A_CALL // options.taken(most).spent))
@@ -99,14 +119,20 @@ def _on_our_engine(patch: Compiled, piece: Piece, random: Any) -> Run:
     axes = piece.basis.axes
     limits.check_count(len(piece.angles) << len(axes), 2**24, "chances of outcomes", "use Aer")
     chances_at = outcome_chances(patch.scheduled(piece.request.reads), axes)
+    return lambda angles, shots: _bits(chances_at(angles), shots, random)
 
-    def run(angles: Array, shots: int) -> Array:
-        counts = random.multinomial(shots, chances_at(angles))
-        outcomes = np.repeat(np.tile(np.arange(counts.shape[1]), len(counts)), counts.ravel())
-        shuffled = random.permuted(outcomes.reshape(len(counts), shots), axis=1)
-        return np.stack([(shuffled >> bit & 1).astype(bool) for bit in range(len(axes))], axis=2)
 
-    return run
+def _bits(chances: Array, shots: int, random: Any) -> Array:
+    """Shots from each row of chances, shaped (rows, shots, bits)."""
+    counts, width = random.multinomial(shots, chances), chances.shape[1].bit_length() - 1
+    outcomes = np.repeat(np.tile(np.arange(counts.shape[1]), len(counts)), counts.ravel())
+    shuffled = random.permuted(outcomes.reshape(len(counts), shots), axis=1)
+    return np.stack([(shuffled >> bit & 1).astype(bool) for bit in range(width)], axis=2)
+
+
+def _counted(parts: Sequence[Array]) -> Raw:
+    bits = np.concatenate(parts, axis=2)
+    return counted(np.packbits(bits, axis=2, bitorder="little")[..., ::-1])
 
 
 def _on_aer(patch: Compiled, piece: Piece, options: Options, random: Any) -> tuple[Run, bool]:

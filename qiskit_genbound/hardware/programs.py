@@ -31,12 +31,16 @@ class Circuit:
     def gates(self) -> list[NativeGate]:
         """On physical qubits, with the basis changes."""
         axes, reads = self.piece.basis.axes, self.piece.request.reads
-        return [gate for patch in self.patches for gate in patch.gates_for(axes, reads)]
+        return [gate for patch in self._running for gate in patch.gates_for(axes, reads)]
 
     @cached_property
     def read(self) -> list[int]:
         """The physical qubits that are measured, in bit order."""
-        return [patch.wires[qubit] for patch in self.patches for qubit, _ in self.piece.basis.axes]
+        return [patch.wires[q] for patch in self._running for q, _ in self.piece.basis.axes]
+
+    @property
+    def _running(self) -> list[Compiled]:
+        return [patch.before(self.piece.request.before) for patch in self.patches]
 
     @property
     def qubits(self) -> set[int]:

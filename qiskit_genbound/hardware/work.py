@@ -66,10 +66,9 @@ def call_digest(compiled: Compiled, requests: Sequence[Request], settings: Any) 
     others = [(other.wires, [gate.qubits for gate in other.gates]) for other in compiled.others]
     digest = hashlib.sha256(json.dumps([circuit, settings, *others], sort_keys=True).encode())
     for request in requests:
-        bases = [
-            (basis.axes, [sorted(output) for output in basis.outputs]) for basis in request.bases
-        ]
-        digest.update(json.dumps([request.shots, request.angles.shape, bases]).encode())
+        bases = [basis.identity for basis in request.bases]
+        asked = [request.shots, request.angles.shape, bases, *request.before]
+        digest.update(json.dumps(asked).encode())
         # Rounded, so that a last-bit difference between machines does not cost a second payment.
         digest.update(np.round(request.angles * 1e6).astype("<i8").tobytes())
     return digest.hexdigest()
@@ -131,11 +130,12 @@ class Splitter:
         return works
 
     def _each(self, piece: Piece) -> float:
-        reads, cache = piece.request.reads, self.compiled.program.cache
+        reads, before = piece.request.reads, piece.request.before
+        cache = self.compiled.before(before).program.cache
         key = ("seconds", reads, piece.basis.axes, json.dumps(self.options.requested))
         if key not in cache:
             cache[key] = max(
                 self.options.seconds_a_shot(patch, patch.gates_for(piece.basis.axes, reads))
-                for patch in self.compiled.patches
+                for patch in (whole.before(before) for whole in self.compiled.patches)
             )
         return cache[key]

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from qiskit_genbound.models.paulis import PauliSum
-from qiskit_genbound.models.program import Op, Rotation, Transfer
+from qiskit_genbound.models.program import Op, Program, Rotation, Transfer
 from qiskit_genbound.models.transfers import transfer_of
 
 Axes = frozenset[int]
@@ -47,6 +47,16 @@ def split_at(ops: Sequence[Op], slots: Collection[int]) -> tuple[list[Op], list[
         else:
             before.append(op)
     return before, after
+
+
+def stopped(program: Program, slots: tuple[int, ...]) -> Program:
+    """The program up to those slots, of which none precedes another, with their wires to read."""
+    key = ("stopped", slots)
+    if slots and key not in program.cache:
+        wire = {op.slot: op.qubits[0] for op in program.ops if isinstance(op, Rotation)}
+        ops = tuple(split_at(program.ops, set(slots))[0])
+        program.cache[key] = Program(ops, tuple(wire[slot] for slot in slots), program.readout)
+    return program.cache.get(key, program)
 
 
 @lru_cache(maxsize=16384)

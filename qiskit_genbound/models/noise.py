@@ -7,6 +7,7 @@ from typing import Any
 from qiskit_genbound import checks
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models import transfers
+from qiskit_genbound.models.light_cone import stopped
 from qiskit_genbound.models.lowering import Placement, lower
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.paulis import Reads
@@ -14,6 +15,7 @@ from qiskit_genbound.models.program import (
     Channel,
     Op,
     Program,
+    Rotation,
     is_unitary,
 )
 
@@ -37,9 +39,23 @@ class Noise(ABC):
             found = model.programs[self] = self._place(model)
         return found
 
-    def programs(self, model: Model, reads: Reads | None = None) -> list[Program]:
-        """The program of each copy whose shots are pooled, when `reads` or the outputs are read."""
-        return [self.program(model)]
+    def programs(
+        self, model: Model, reads: Reads | None = None, before: tuple[int, ...] = ()
+    ) -> list[Program]:
+        """The program of each copy whose shots are pooled, when `reads` or the outputs are read.
+
+        With `before`, each stops short of those slots.
+        """
+        return [stopped(self.program(model), before)]
+
+    @property
+    def origin(self) -> "Noise":
+        """The noise that decides the circuit: this one, unless it only corrects another."""
+        return self
+
+    def stops(self, model: Model) -> dict[int, int]:
+        """The slots that a run can stop short of, each with the axis that it turns about."""
+        return {op.slot: op.axis for op in self.program(model).ops if isinstance(op, Rotation)}
 
     @abstractmethod
     def describe(self, model: Model) -> str:

@@ -113,11 +113,16 @@ def is_unital(op: Op) -> bool:
 def _gate(name: str, angle: float | None) -> Transfer:
     if angle is None:
         return from_channel(STANDARD_GATES[name])
-    first = ROTATION_AXES[name] % 3 + 1
-    plane = [first, first % 3 + 1]
-    matrix = np.eye(4)
-    matrix[np.ix_(plane, plane)] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
-    return from_matrix(matrix)
+    return from_matrix(turn_matrix(ROTATION_AXES[name], angle))
+
+
+def turn_matrix(axis: int, angle: float) -> Array:
+    """The transfer matrix of a rotation."""
+    first, matrix = axis % 3 + 1, np.eye(4)
+    second, cosine, sine = first % 3 + 1, math.cos(angle), math.sin(angle)
+    matrix[first, first], matrix[first, second] = cosine, -sine
+    matrix[second, first], matrix[second, second] = sine, cosine
+    return matrix
 
 
 def _aer_step(step: dict[str, Any]) -> SuperOp:

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qiskit_genbound import limits
 from qiskit_genbound.certificates.wording import class_rows
 from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.geometry.diagonal import FisherDiagonal
 from qiskit_genbound.report import plots
 from qiskit_genbound.report.figures import drawn, single, tell_skipped
 from qiskit_genbound.workflows import summary
@@ -64,14 +66,22 @@ def _figures(analysis: Analysis) -> dict[str, Callable[[], Figure]]:
             gap = whole["counted"] - whole["train"]
         return single(partial(plots.bounds_against_gap, shown, gap), 9.4, 1.4 + 0.28 * len(shown))
 
+    def spectra(ax: Axes) -> None:
+        assert fisher is not None
+        plots.qfim_spectrum(fisher, ax, analysis.simulated_qfim)
+        if analysis.fitted_qfim:
+            plots.qfim_spectrum(analysis.fitted_qfim, ax).lines[-1].set(marker="+")
+            ax.legend()
+
     makers: dict[str, Callable[[], Figure]] = {"bounds": bounds}
     makers |= {varied: partial(against, varied) for varied in VARIED}
     if found.history:
         makers["training"] = partial(single, partial(plots.training_curve, found))
-    if fisher is not None:
-        spectrum = partial(plots.qfim_spectrum, fisher, simulated=analysis.simulated_qfim)
+    if isinstance(fisher, FisherDiagonal):
+        makers["diagonal"] = partial(single, partial(plots.qfim_diagonal, fisher), 9.4, 3.4)
+    elif fisher is not None:
         makers["heatmap"] = partial(single, partial(plots.qfim_heatmap, fisher))
-        makers["spectrum"] = partial(single, spectrum)
+        makers["spectrum"] = partial(single, spectra)
     return makers
 
 

@@ -1,6 +1,7 @@
 """Each plot of a report. Every function draws on `ax`, or on a new figure, and returns the axes."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from qiskit_genbound.bounds import Bound
+from qiskit_genbound.checks import Array
+from qiskit_genbound.geometry.diagonal import FisherDiagonal
 from qiskit_genbound.geometry.fisher import Fisher
 
 STATUS_COLOURS = {
@@ -38,27 +41,56 @@ def qfim_heatmap(fisher: Fisher, ax: Axes | None = None) -> Axes:
     """The matrix, with zero as white."""
     ax, largest = _axes(ax), float(np.abs(fisher.value).max()) or 1.0
     image = ax.imshow(fisher.value, cmap="RdBu_r", vmin=-largest, vmax=largest)
-    ax.figure.colorbar(image, ax=ax, label=fisher.name.replace(" on the ", "\non the "))
+    ax.figure.colorbar(image, ax=ax, label=textwrap.fill(fisher.name, 28))
     ax.set(xlabel="weight", ylabel="weight")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True))
     return ax
 
 
-def qfim_spectrum(fisher: Fisher, ax: Axes | None = None, simulated: Fisher | None = None) -> Axes:
-    """The eigenvalues and the noise floor. Those far below it are drawn at the bottom edge."""
-    ax, floor = _axes(ax), max(fisher.noise_floor, 1e-20)
-    index, bottom = np.arange(1, len(fisher.value) + 1), floor / 30
-    ax.plot(
-        index, fisher.eigenvalues.clip(bottom), "o", label="from shots" if fisher.shots else "exact"
+def qfim_spectrum(
+    fisher: Fisher,
+    ax: Axes | None = None,
+    simulated: Fisher | None = None,
+    label: str | None = None,
+) -> Axes:
+    """The eigenvalues, on an axis that is logarithmic but for a last step down to zero.
+
+    Call it again with the same `ax` and another `label` to overlay spectra. A measured matrix has
+    its noise floor shaded, and `simulated` is drawn with crosses.
+    """
+    ax, index = _axes(ax), np.arange(1, len(fisher.value) + 1)
+    source = "fitted" if fisher.fit else "from shots" if fisher.shots else "exact"
+    (line,) = ax.plot(
+        index,
+        _spectrum(fisher),
+        "o",
+        label=_literal(source if label is None else str(label)),
+        clip_on=False,
     )
     if simulated is not None:
-        ax.plot(index, simulated.eigenvalues.clip(bottom), "x", label="simulated")
-    ax.axhspan(bottom / 2, floor, color="0.88", zorder=0, label=f"noise floor (rank {fisher.rank})")
-    ax.set(xlabel="eigenvalue number", ylabel="eigenvalue", yscale="log")
-    ax.set_ylim(bottom=bottom / 2)
+        ax.plot(index, _spectrum(simulated), "x", label="simulated", clip_on=False)
+    if fisher.resolved is not None and fisher.rank < len(index):
+        named = "_" if label else f"not resolved (rank at least {fisher.rank})"
+        ax.axhspan(0, fisher.noise_floor, color=line.get_color(), alpha=0.12, label=named)
+    drawn = np.concatenate([np.asarray(each.get_ydata(), float) for each in ax.lines])
+    sizes = drawn[drawn > 0] if drawn.any() else np.ones(1)
+    ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(sizes.min())), linscale=0.6)
+    ax.set(xlabel="eigenvalue number", ylabel="eigenvalue", ylim=(0, 2 * sizes.max()))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend()
+    return ax
+
+
+def qfim_diagonal(bounds: FisherDiagonal, ax: Axes | None = None) -> Axes:
+    """For each weight, both ends from `method="windows"`, with their standard errors."""
+    ax, index = _axes(ax, (8, 3.4)), np.arange(len(bounds.lower))
+    style: dict[str, Any] = {"markersize": 3, "elinewidth": 0.5}
+    ax.errorbar(index, bounds.upper, bounds.upper_stderr, fmt="v", label="at most", **style)
+    ax.errorbar(index, bounds.lower, bounds.lower_stderr, fmt="^", label="at least", **style)
+    ax.set(xlabel="weight", ylabel="diagonal entry of the QFIM")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     return ax
 
 
@@ -169,6 +201,12 @@ def sweep_curve(
     ax.set(xlabel=_literal(x), ylabel=_literal(y.replace("_", " ")))
     ax.legend(fontsize="small")
     return ax
+
+
+def _spectrum(fisher: Fisher) -> Array:
+    """With what is only rounding set to zero."""
+    sizes = fisher.eigenvalues
+    return np.where(sizes > max(1e-10 * sizes[0], 1e-20), sizes, 0)
 
 
 def _literal(text: str) -> str:

@@ -12,7 +12,7 @@ from qiskit_aer.primitives import SamplerV2
 
 from qiskit_genbound import checks
 from qiskit_genbound.models.gate_noise import as_noise
-from qiskit_genbound.models.light_cone import light_cone
+from qiskit_genbound.models.light_cone import light_cone, stopped
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.noise import only_program
 from qiskit_genbound.models.program import (
@@ -81,7 +81,11 @@ class Aer(Runner):
     def measure(self, model: Model, requests: Sequence[Request]) -> list[list[Reading]]:
         check_total_shots(sum(request.total_shots for request in requests))
         program = only_program(self.noise, model, "a run on Aer")
-        circuits = {basis: _runnable(program, basis) for r in requests for basis in r.bases}
+        circuits = {
+            basis: _runnable(stopped(program, request.before), basis)
+            for request in requests
+            for basis in request.bases
+        }
         capped = any(circuit.trajectories for circuit in circuits.values())
         shots = TRAJECTORY_SHOTS if capped else EXECUTIONS_A_CALL
         rows = TRAJECTORY_ROWS if capped else _ROWS_A_CALL

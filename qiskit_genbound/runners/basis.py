@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -51,6 +52,16 @@ class Basis:
             [[m >> k & 1 for m in self.masks] for k in range(len(self.axes))], float
         )
         return (self.coefficients @ (1 - 2 * (bits @ selected % 2)).T).T
+
+    def moments(self, bits: Array, counts: sparse.csr_array) -> Array:
+        """The sums of the outputs and of their squares, from each row's counts of some strings."""
+        values = self.evaluate(bits)
+        return np.array([counts @ values, counts @ values**2])
+
+    @property
+    def identity(self) -> Any:
+        """What it reads, as plain data."""
+        return self.axes, [sorted(output) for output in self.outputs]
 
     @cached_property
     def squares(self) -> tuple[ParitySum, ...]:

@@ -27,18 +27,22 @@ Made = TypeVar("Made")
 class Request:
     """Run the model at each row of slot `angles`, in each basis, with `shots` shots each.
 
-    With `by_patch`, a runner that pools copies also reads each copy apart.
+    With `by_patch`, a runner that pools copies also reads each copy apart. With `before`, the
+    circuit stops short of those slots, and qubit k of a basis is the wire that `before[k]` turns.
+    A device leaves out the gates that cannot affect what is read, or what is `kept`.
     """
 
     angles: Array
     bases: tuple[Basis, ...]
     shots: int | None
     by_patch: bool = False
+    before: tuple[int, ...] = ()
+    kept: Reads = frozenset()
 
     @cached_property
     def reads(self) -> Reads:
-        """Every (qubit, axis) of its bases."""
-        return frozenset(pair for basis in self.bases for pair in basis.axes)
+        """Every (qubit, axis) of its bases, and those that are `kept`."""
+        return self.kept.union(pair for basis in self.bases for pair in basis.axes)
 
     @property
     def circuits(self) -> int:

@@ -150,8 +150,7 @@ def moments(raw: Raw, basis: Basis, copies: int = 1) -> Array:
     bits = np.unpackbits(raw["outcomes"], axis=1)[:, ::-1][:, : copies * len(basis.axes)]
     shots = np.bincount(raw["row"], raw["count"])[:, None]
     counts = sparse.csr_array((raw["count"], (raw["row"], raw["outcome"])), (len(shots), len(bits)))
-    values = map(basis.evaluate, np.hsplit(bits, copies))
-    return np.array([[counts @ each / shots, counts @ each**2 / shots] for each in values])
+    return np.array([basis.moments(each, counts) / shots for each in np.hsplit(bits, copies)])
 
 
 def reported_errors(raw: Raw, basis: Basis, copies: int) -> Array | float:

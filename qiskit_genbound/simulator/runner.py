@@ -17,10 +17,12 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.paulis import PauliString, measuring
 from qiskit_genbound.models.program import Program, Rotation
 from qiskit_genbound.runners.basis import Basis
+from qiskit_genbound.runners.marginals import Marginals
 from qiskit_genbound.runners.packing import pooled_reading
 from qiskit_genbound.runners.protocol import Direct, Reading, Request, Runner
 from qiskit_genbound.simulator.choice import engine_for, pauli_engine
 from qiskit_genbound.simulator.engine import Engine
+from qiskit_genbound.simulator.marginals import drawn_moments
 from qiskit_genbound.simulator.pauli_set import TooWideError
 from qiskit_genbound.simulator.pool import Pool, pooled
 from qiskit_genbound.simulator.sampling import Outcomes, probabilities
@@ -96,7 +98,7 @@ class Simulator(Runner):
         return [self._answer(model, request) if request.bases else [] for request in requests]
 
     def _answer(self, model: Model, request: Request) -> list[Reading]:
-        programs = self.noise.programs(model, request.reads)
+        programs = self.noise.programs(model, request.reads, request.before)
         each = request.shots and math.ceil(request.shots / len(programs))
         by_patch = [self._read(program, request, each) for program in programs]
         shots = (each or 0) * len(programs)
@@ -107,6 +109,8 @@ class Simulator(Runner):
 
     def _read(self, program: Program, request: Request, shots: int | None) -> list[Array]:
         """For each basis, the mean of its outputs and of their squares."""
+        if isinstance(request.bases[0], Marginals):
+            return drawn_moments(program, request, shots, self._random)
         engine, layouts = _sampler(program, request.bases)
         found = [np.empty((2, len(request.angles), len(basis.outputs))) for basis in request.bases]
         step = max(1, _MEANS_AT_ONCE // engine.n_outputs)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +13,7 @@ from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import LimitError
 from qiskit_genbound.models.program import Op, Program, wires_of
 from qiskit_genbound.simulator.engine import NARROW, WIDE, Engine
-from qiskit_genbound.simulator.lanes import kernel
+from qiskit_genbound.simulator.lanes import inlined, kernel
 from qiskit_genbound.simulator.pauli_plan import plan_paulis
 from qiskit_genbound.simulator.pauli_set import TooWideError
 from qiskit_genbound.simulator.pure_kernel import pure_tangents
@@ -59,13 +60,22 @@ def state_tangents(program: Program, angles: Array, slots: Array) -> tuple[Array
     return states.view(complex), steps.slot[turns]
 
 
-def to_matrices(coefficients: Array) -> Array:
+def to_matrices(coefficients: Array, kind: Any = complex) -> Array:
     """sum_P c_P P / 2^n along the last axis, which is indexed by Pauli code."""
     dimension = math.isqrt(coefficients.shape[-1])
     flat = np.ascontiguousarray(coefficients).reshape(-1, dimension**2)
-    matrices = np.empty((len(flat), dimension, dimension), complex)
+    matrices = np.empty((len(flat), dimension, dimension), kind)
     _fill_matrices(flat, *_layout(dimension), matrices)
     return matrices.reshape(*coefficients.shape[:-1], dimension, dimension)
+
+
+def to_coefficients(matrices: Array) -> Array:
+    """Re Tr[M P] for each Pauli code: the inverse of `to_matrices`, on the Hermitian part."""
+    dimension = matrices.shape[-1]
+    flat = np.ascontiguousarray(matrices).reshape(-1, dimension, dimension)
+    coefficients = np.empty((len(flat), dimension**2))
+    _fill_coefficients(flat, *_layout(dimension), coefficients)
+    return coefficients.reshape(*matrices.shape[:-2], -1)
 
 
 @kernel
@@ -77,18 +87,38 @@ def _fill_matrices(coefficients: Array, codes: Array, signs: Array, matrices: Ar
         for z in range(size):
             for x in range(size):
                 sums[z, x] = signs[z, x] * coefficients[item, codes[z, x]]
-        stride = 1
-        while stride < size:
-            for z in range(size):
-                if not z & stride:
-                    for x in range(size):
-                        a, b = sums[z, x], sums[z + stride, x]
-                        sums[z, x], sums[z + stride, x] = a + b, a - b
-            stride *= 2
+        _walsh_down_columns(sums)
         for i in range(size):
             for j in range(size):
                 entry, mirror = sums[j, i ^ j], sums[i, i ^ j]
                 matrices[item, i, j] = complex(entry + mirror, entry - mirror)
+
+
+@kernel
+def _fill_coefficients(matrices: Array, codes: Array, signs: Array, coefficients: Array) -> None:
+    size = len(codes)
+    sums = np.empty((size, size))
+    for item in range(len(matrices)):
+        for i in range(size):
+            for j in range(size):
+                entry, mirror = matrices[item, i, j], matrices[item, j, i]
+                sums[j, i ^ j] = (entry.real + mirror.real + entry.imag - mirror.imag) / (4 * size)
+        _walsh_down_columns(sums)
+        for z in range(size):
+            for x in range(size):
+                coefficients[item, codes[z, x]] = sums[z, x] / signs[z, x]
+
+
+@inlined
+def _walsh_down_columns(sums: Array) -> None:
+    size, stride = len(sums), 1
+    while stride < size:
+        for z in range(size):
+            if not z & stride:
+                for x in range(size):
+                    a, b = sums[z, x], sums[z + stride, x]
+                    sums[z, x], sums[z + stride, x] = a + b, a - b
+        stride *= 2
 
 
 @cache

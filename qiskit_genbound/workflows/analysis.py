@@ -13,11 +13,12 @@ from qiskit_genbound.display import Readable
 from qiskit_genbound.geometry.estimates import Estimate
 from qiskit_genbound.geometry.fisher import Fisher
 from qiskit_genbound.geometry.lipschitz import largest_norm
-from qiskit_genbound.papers.paper_bounds import THRESHOLD
+from qiskit_genbound.geometry.reduction import Reduction
+from qiskit_genbound.workflows.qfim_summary import fisher_dict, reduction_dict
 from qiskit_genbound.workflows.setup import Setup
 from qiskit_genbound.workflows.summary import summary_text
 
-FORMAT, FORMAT_VERSION = "genbound-report", 2
+FORMAT, FORMAT_VERSION = "genbound-report", 3
 _PACKAGES = (
     "qiskit-genbound",
     "qiskit",
@@ -27,21 +28,6 @@ _PACKAGES = (
     "scipy",
     "numba",
     "scikit-learn",
-)
-_FISHER_KEYS = (
-    "name",
-    "method",
-    "rows",
-    "shots",
-    "rank",
-    "participation_ratio",
-    "trace",
-    "trace_stderr",
-    "row_stderr",
-    "noise_floor",
-    "eigenvalues",
-    "value",
-    "stderr",
 )
 
 
@@ -55,6 +41,9 @@ class Analysis(Readable):
         gradients: Parameter-shift gradients on the QFIM's rows.
         simulated_qfim: For a device, the exact matrix under its calibration.
         published: The papers' formulas. None of them bounds the error rate.
+        fitted_qfim: With shots, that of a twin fitted to others. No formula uses it.
+        reduction: If the QFIM may be singular, the model without its redundant weights.
+        qfim_reason: Why the QFIM has the method that it has.
     """
 
     setup: Setup
@@ -66,6 +55,9 @@ class Analysis(Readable):
     simulated_qfim: Fisher | None
     published: dict[str, Bound]
     notes: list[str]
+    fitted_qfim: Fisher | None = None
+    reduction: Reduction | None = None
+    qfim_reason: str = ""
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain data; docs/formats.md lists the keys."""
@@ -76,6 +68,9 @@ class Analysis(Readable):
             **vars(self.gradients),
             "largest_norm": largest_norm(self.gradients.value),
         }
+        contradicted = bool(
+            self.qfim and self.fitted_qfim and self.qfim.contradicts(self.fitted_qfim)
+        )
         return {
             "format": FORMAT,
             "version": FORMAT_VERSION,
@@ -95,8 +90,10 @@ class Analysis(Readable):
             "counted_error": found.terms.get("error_rate", found.empirical),
             "certificate": found.to_dict(),
             "gradients": gradients,
-            "qfim": _fisher_dict(self.qfim),
-            "simulated_qfim": _fisher_dict(self.simulated_qfim),
+            "qfim": fisher_dict(self.qfim, reason=self.qfim_reason),
+            "fitted_qfim": fisher_dict(self.fitted_qfim, contradicted_by_qfim=contradicted),
+            "simulated_qfim": fisher_dict(self.simulated_qfim),
+            "reduction": reduction_dict(self.reduction),
             "published": {key: vars(bound) for key, bound in self.published.items()},
             "settings": self.setup.spec.values(),
             "versions": {name: version(name) for name in _PACKAGES},
@@ -104,10 +101,3 @@ class Analysis(Readable):
 
     def __str__(self) -> str:
         return summary_text(self.to_dict())
-
-
-def _fisher_dict(fisher: Fisher | None) -> dict[str, Any] | None:
-    if fisher is None:
-        return None
-    found = {name: getattr(fisher, name) for name in _FISHER_KEYS}
-    return {**found, "threshold": THRESHOLD, "above_threshold": fisher.dimension_above(THRESHOLD)}

@@ -35,7 +35,10 @@ def certify_spec(point: dict[str, Any]) -> Spec:
     if "backend" in options:
         raise GenboundError("a sweep runs in simulation only, and takes no backend")
     checks.whole("rows", point.get("rows", 2), 2)
-    checks.unused("in a sweep, whose QFIM is exact", qfim_shots=options.get("qfim_shots"))
+    checks.unused(
+        "in a sweep, whose QFIM is exact",
+        **{name: options.get(name) for name in ("qfim_shots", "qfim_total_shots", "qfim_method")},
+    )
     spec = Spec.of({"runner": "simulator" if "shots" in options else "exact", **options})
     spec.check_used()
     return spec

@@ -17,6 +17,7 @@ from qiskit_genbound.hardware.runtime import Runtime
 from qiskit_genbound.hardware.work import JobLimits
 from qiskit_genbound.models.records import model_from_record, model_to_record
 from qiskit_genbound.runners.protocol import Runner
+from qiskit_genbound.workflows.qfim_choice import QfimChoice
 from qiskit_genbound.workflows.setup import Setup, device_runner
 from qiskit_genbound.workflows.spec import Spec
 from qiskit_genbound.workflows.study import Study
@@ -66,7 +67,7 @@ def study_to_record(study: Study) -> dict[str, Any]:
             for candidate in frozen.candidates
         ],
         "probed": study.probed,
-        "qfim_options": study.qfim_options,
+        "qfim": study.qfim and asdict(study.qfim),
         "notes": study.notes,
     }
 
@@ -113,4 +114,8 @@ def study_from_record(record: dict[str, Any], name: str, places: dict[str, Any])
         tuple(record["promises"]),
     )
     setup = Setup(spec, data, model, from_objects=record["from_objects"])
-    return Study(setup, frozen, record["probed"], record["qfim_options"], record["notes"])
+    if "qfim" not in record:  # before format 5
+        options = record["qfim_options"]
+        record["qfim"] = options and {"options": options, "rows": record["probed"]}
+    choice = QfimChoice(**record["qfim"]) if record["qfim"] else None
+    return Study(setup, frozen, record["probed"], choice, record["notes"])

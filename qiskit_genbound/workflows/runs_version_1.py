@@ -32,6 +32,7 @@ from qiskit_genbound.models.records import edited_record, model_from_record
 from qiskit_genbound.training.fitting import TrainingOptions
 from qiskit_genbound.training.scaler import AngleScaler
 from qiskit_genbound.training.task import Task, infer_task
+from qiskit_genbound.workflows.qfim_choice import QfimChoice
 from qiskit_genbound.workflows.setup import Setup
 from qiskit_genbound.workflows.spec import Spec
 from qiskit_genbound.workflows.study import Study
@@ -210,5 +211,5 @@ def _with_geometry(study: Study) -> Study:
     chosen = int(np.clip(_QFIM_SHOTS_IN_ALL // circuits // 16 * 16, 64, shots))
     each = spec.qfim_shots or (max(shots, 4) if spec.shots else chosen)
     return replace(
-        study, probed=rows, qfim_options={"method": method, "shots": each, "bases": bases}
+        study, probed=rows, qfim=QfimChoice({"method": method, "shots": each, "bases": bases}, rows)
     )

@@ -49,6 +49,8 @@ class Spec(Strict):
     shots: Annotated[int, Field(ge=1, le=10**9)] | None = None
     qfim_rows: Annotated[int, Field(ge=0)] = 8
     qfim_shots: Annotated[int, Field(ge=4, le=10**9)] | None = None
+    qfim_total_shots: Annotated[int, Field(ge=1, le=10**13)] | None = None
+    qfim_method: Literal["witness", "windows", "sld", "hilbert-schmidt"] | None = None
     method: str = "holdout"
     metric: Literal["error", "balanced"] = "error"
     optimizer: str | None = None
@@ -106,8 +108,9 @@ class Spec(Strict):
             f'for the runner "{self.runner_kind}"': (simulated, ("primitive",)),
             "without a QFIM from shots": (
                 not self.qfim_rows or self.runner_kind == "exact",
-                ("qfim_shots",),
+                ("qfim_shots", "qfim_total_shots"),
             ),
+            "without a QFIM": (not self.qfim_rows, ("qfim_method",)),
         }
         given = self.values(only_given=True)
         for reason, (applies, names) in idle.items():
@@ -132,7 +135,11 @@ class Spec(Strict):
             ("layout", "copies", "options", "ledger", *BILLING),
             self.values(True),
         )
-        conflicts = {"backend": ("noise", "runner"), "circuit": ("model", "qubits", "layers")}
+        conflicts = {
+            "backend": ("noise", "runner"),
+            "circuit": ("model", "qubits", "layers"),
+            "qfim_total_shots": ("qfim_shots",),
+        }
         for name in needs_backend:
             if name in given and not self.backend:
                 raise GenboundError(f"{name} has no meaning without a backend")

@@ -6,30 +6,26 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from qiskit_genbound.bounds import Bound
 from qiskit_genbound.certificates.certificate import Certificate
 from qiskit_genbound.certificates.circuit_predictor import circuit_of
 from qiskit_genbound.certificates.counting import Frozen
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import LimitError
+from qiskit_genbound.geometry.diagonal import FisherDiagonal
 from qiskit_genbound.geometry.estimates import Estimate, gradient
 from qiskit_genbound.geometry.fisher import Fisher
-from qiskit_genbound.geometry.qfim import exact_route, measurable_method, qfim, qfim_request
-from qiskit_genbound.geometry.tomography import SAMPLED_BASES
+from qiskit_genbound.geometry.point import Point
+from qiskit_genbound.geometry.qfim import measure_qfim, qfim
+from qiskit_genbound.geometry.reduction import without_redundant
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.papers.paper_bounds import paper_bounds, pauli_bounds
 from qiskit_genbound.progress import progress_bar
 from qiskit_genbound.runners.protocol import Runner
-from qiskit_genbound.simulator.runner import exact_twin
+from qiskit_genbound.simulator.runner import Simulator, exact_twin
 from qiskit_genbound.workflows.analysis import Analysis
+from qiskit_genbound.workflows.qfim_choice import QfimChoice, choose_qfim
 from qiskit_genbound.workflows.setup import Setup
-from qiskit_genbound.workflows.spec import Spec
-
-# With no shots given, a large circuit's QFIM gets fewer than the default, to stay near this total.
-_QFIM_SHOTS_IN_ALL = 12_000_000
-_FEWEST_QFIM_SHOTS, _FEWEST_CHOSEN_SHOTS, _MOST_BATCHES = 4, 64, 16
 
 
 @dataclass(frozen=True)
@@ -37,14 +33,14 @@ class Study:
     """Measuring it trains nothing and reads no default, so it can be stored and measured later.
 
     Attributes:
-        probed: On how many leading rows of the split the gradients and the QFIM are measured.
-        qfim_options: Those of `qfim`, or None if there is to be no QFIM.
+        probed: On how many leading rows of the split the gradients are measured.
+        qfim: What is measured of the QFIM, or None if nothing is.
     """
 
     setup: Setup
     frozen: Frozen
     probed: int
-    qfim_options: dict[str, Any] | None
+    qfim: QfimChoice | None
     notes: list[str]
 
     @classmethod
@@ -61,10 +57,12 @@ class Study:
             return cls(setup, frozen, 0, None, notes)
         rows = circuit.angles(first.split.rows[: spec.qfim_rows].X)
         try:
-            options = _qfim_options(spec, circuit.model, circuit.centres[-1], rows, runner)
+            choice = choose_qfim(spec, Point(circuit.model, circuit.centres[-1], rows), runner)
         except LimitError as error:  # a QFIM out of reach must not cost the user the certificate
+            if spec.qfim_method:
+                raise
             return cls(setup, frozen, len(rows), None, [f"no QFIM: {error}", *notes])
-        return cls(setup, frozen, len(rows), options, notes)
+        return cls(setup, frozen, len(rows), choice, notes)
 
     def stages(self) -> dict[str, Callable[[], Any]]:
         """The measurements, by name. None needs another's result."""
@@ -72,8 +70,14 @@ class Study:
         if self.probed:
             at = (*self.point(self.probed), self.frozen.runner)
             stages["gradients"] = partial(gradient, *at, method="parameter-shift")
-            if self.qfim_options is not None:
-                stages["qfim"] = partial(qfim, *at, **self.qfim_options)
+        if choice := self.qfim:
+            runner = self.frozen.runner
+            if choice.simulated:
+                runner = Simulator(runner.noise, runner.shots, runner.seed)
+            at = (*self.point(choice.rows), runner)
+            stages["qfim"] = partial(measure_qfim, *at, **choice.options)
+            if choice.fit_shots:
+                stages["fit"] = partial(_measure_fit, at, choice.fit_shots)
         return {name: partial(self._stage, name, stage) for name, stage in stages.items()}
 
     def measure(self) -> Analysis:
@@ -82,15 +86,18 @@ class Study:
         with progress_bar("Measuring", len(stages), None) as advance:
             results = runner.together([partial(_then, stage, advance) for stage in stages.values()])
         found = dict(zip(stages, results))
-        certificate, gradients, fisher = (
-            found.get(k) for k in ("certificate", "gradients", "qfim")
-        )
+        certificate, gradients, notes = found["certificate"], found.get("gradients"), [*self.notes]
         assert isinstance(certificate, Certificate)
-        simulated = None
-        if fisher is not None and self.setup.spec.backend:
+        fisher, fitted = (_finished(found.get(name), name, notes) for name in ("qfim", "fit"))
+        matrix = None if isinstance(fisher, FisherDiagonal) else fisher
+        simulated, reduction = None, None
+        if matrix and self.qfim:
             with suppress(LimitError):
-                simulated = qfim(*self.point(self.probed), exact_twin(runner), fisher.method)
-        published = self._published(certificate, gradients, fisher)
+                if self.setup.spec.backend:
+                    at = (*self.point(self.qfim.rows), exact_twin(runner))
+                    simulated = matrix.twin or qfim(*at, matrix.method)
+                if (matrix.twin or matrix).rank < len(matrix.value):
+                    reduction = without_redundant(*self.point(None), runner)
         return Analysis(
             self.setup,
             self.frozen,
@@ -99,8 +106,11 @@ class Study:
             gradients,
             fisher,
             simulated,
-            published,
-            self.notes,
+            self._published(certificate, gradients, matrix),
+            notes,
+            fitted,
+            reduction,
+            self.qfim.reason if self.qfim else "",
         )
 
     def _stage(self, name: str, measure: Callable[[], Any]) -> Any:
@@ -139,21 +149,18 @@ class Study:
         return paper_bounds(*at, n=n, delta=delta, fisher=fisher, gradients=gradients)
 
 
-def _qfim_options(
-    spec: Spec, model: Model, weights: Array, rows: Array, runner: Runner
-) -> dict[str, Any]:
-    method = measurable_method(model, runner)
-    if runner.shots is None:
-        exact_route(model, runner, method)
-        return {"method": method}
-    qfim_request(model, weights, rows, runner)
-    shots = spec.qfim_shots or max(runner.shots, _FEWEST_QFIM_SHOTS)
-    if not (spec.qfim_shots or spec.shots):
-        bases = min(3**model.n_qubits, SAMPLED_BASES)
-        circuits = len(rows) * bases * (1 + 2 * len(model.angles.trained_slots))
-        affordable = _QFIM_SHOTS_IN_ALL // circuits // _MOST_BATCHES * _MOST_BATCHES
-        shots = int(np.clip(affordable, _FEWEST_CHOSEN_SHOTS, runner.shots))
-    return {"method": method, "shots": shots, "bases": None if method == "sld" else SAMPLED_BASES}
+def _measure_fit(at: tuple[Model, Array, Array, Runner], shots: int) -> Callable[[], Fisher] | None:
+    with suppress(LimitError):  # it is only shown beside the measured matrix
+        return measure_qfim(*at, "fitted", total_shots=shots)
+    return None
+
+
+def _finished(finish: Callable[[], Fisher] | None, name: str, notes: list[str]) -> Fisher | None:
+    try:
+        return finish() if finish else None
+    except LimitError as error:
+        notes.append(f"no {'QFIM' if name == 'qfim' else 'fitted twin'}: {error}")
+        return None
 
 
 def _then(stage: Callable[[], Any], advance: Callable[[], None]) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 from qiskit_genbound.bounds.result import STATUS_WORDS
 from qiskit_genbound.certificates.wording import class_lines
 from qiskit_genbound.display import printable, shortened
+from qiskit_genbound.workflows.qfim_summary import qfim_facts, why_infinite
 
 PUBLISHED_HEADING = "Published formulas (not guarantees of the error rate)"
 
@@ -40,10 +41,7 @@ def facts(report: dict[str, Any]) -> list[tuple[str, str]]:
                 f", standard error up to {slopes['stderr'].max():.2g} ({slopes['shots']:,} shots)"
             )
         lines.append(("Gradients", text))
-    for topic, key in (("QFIM", "qfim"), ("Simulated", "simulated_qfim")):
-        if report[key]:
-            lines.append((topic, _fisher(report[key], model["weights"])))
-    return lines
+    return lines + qfim_facts(report)
 
 
 def published_rows(report: dict[str, Any]) -> list[tuple[str, str, str]]:
@@ -52,7 +50,7 @@ def published_rows(report: dict[str, Any]) -> list[tuple[str, str, str]]:
     for bound in report["published"].values():
         remark = STATUS_WORDS[bound["status"]].partition(",")[0]
         if bound["terms"].get("c_prime") == float("inf"):
-            remark = "singular QFIM, so m = 0"
+            remark = why_infinite(report)
         elif bound["status"] == "proved":
             capped = bound["terms"].get("capped", bound["value"])
             remark = (
@@ -128,19 +126,6 @@ def _errors(report: dict[str, Any], unit: str) -> str:
     if report["train_error"] is None:
         return f"{unit} {counted}"
     return f"training {unit} {report['train_error']:.3f}, {counted}"
-
-
-def _fisher(fisher: dict[str, Any], d: int) -> str:
-    label = "" if fisher["method"] == "sld" else f"{fisher['name']}: "
-    source = f"{fisher['shots']:,} shots" if fisher["shots"] else "exact"
-    error = f" +- {fisher['trace_stderr']:.2g} (shots)" if fisher["shots"] else ""
-    error += "" if fisher["row_stderr"] is None else f" +- {fisher['row_stderr']:.2g} (rows)"
-    return (
-        f"{label}rank {fisher['rank']} of {d}, participation ratio "
-        f"{fisher['participation_ratio']:.2f}, "
-        f"{fisher['above_threshold']} eigenvalues above {fisher['threshold']:g}; trace "
-        f"{fisher['trace']:.3g}{error}; {fisher['rows']} rows, {source}"
-    )
 
 
 def _some(items: Any, joint: str) -> str:

@@ -80,11 +80,15 @@ def test_own_files_to_report_to_predictions(genbound, table, tmp_path):
     [
         (
             ("digits", "--classes", 3, 8, "--model", "reuploading", "--qubits", 4, "--layers", 1),
-            "Hilbert-Schmidt lower bound",
+            'Method "witness", picked for 4 qubits',
         ),
         (("iris", "--classes", "setosa", 1, 2, "--method", "best"), "classes 0 / 1 / 2"),
         (("breast-cancer", "--optimizer", "natural", "--early-stop"), "early-stopping"),
-        (("iris", "--model", "reuploading", "--qubits", 30, "--layers", 1), "no QFIM"),
+        (
+            ("iris", "--model", "reuploading", "--qubits", 30, "--layers", 1),
+            "diagonal: trace at least",
+        ),
+        (("iris", "--qfim-method", "hilbert-schmidt"), "Hilbert-Schmidt lower bound"),
     ],
 )
 def test_other_tasks(genbound, words, expected):

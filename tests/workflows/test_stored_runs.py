@@ -27,7 +27,7 @@ OTHER_DEFAULTS = {
     "training.scaler._TURN": 0.5,
     "data.labels._MOST_WHOLE_CLASSES": 5,
     "workflows.setup.DEFAULT_SHOTS": 100,
-    "workflows.study._QFIM_SHOTS_IN_ALL": 10**4,
+    "workflows.qfim_choice._SHOTS_AN_ENTRY": 10**4,
     "hardware.work._EXECUTIONS": 50,
 }
 
@@ -114,6 +114,7 @@ def test_a_new_run_outlives_its_defaults_and_its_files(folder, later, monkeypatc
         "counting",
         "gradients",
         "qfim",
+        "fit",
     }
     assert entries[0].details["holds"][0]["rows"][1] in (39, 45 * 16)
 

@@ -23,7 +23,7 @@ from qiskit_genbound.errors import GenboundError, damaged
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator
 
-FORMAT, FORMAT_VERSION = "genbound-model", 4
+FORMAT, FORMAT_VERSION = "genbound-model", 5
 
 
 def save(certified: Any, path: str | Path, overwrite: bool = False) -> Path:

@@ -1,4 +1,4 @@
-"""What was stored before copies and idle noise opens as it was, and nothing is run again."""
+"""What was stored in formats 3 and 4 opens as it was, and nothing is run again."""
 
 import json
 import shutil
@@ -9,34 +9,35 @@ import pytest
 
 import qiskit_genbound as gb
 
-STORED = Path(__file__).parents[1] / "stored" / "v3"
-THEN = json.loads((STORED / "expected.json").read_text())
+STORED = Path(__file__).parents[1] / "stored"
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "v3"))
+@pytest.fixture(params=["v3", "v4"])
+def then(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / request.param, tmp_path / "stored"))
     monkeypatch.setattr("qiskit_genbound.hardware.runtime.run_locally", None)
+    return json.loads(Path("expected.json").read_text())
 
 
-def test_a_run():
+def test_a_run(then):
     assert gb.submit_jobs("run.toml", "ledger.sqlite").jobs == 0
     found = gb.collect_jobs("run.toml", "ledger.sqlite")
     assert (found.certificate.risk_bound, found.qfim.trace) == pytest.approx(
-        (THEN["bound"], THEN["trace"])
+        (then["bound"], then["trace"])
     )
 
 
-def test_a_named_script_keeps_the_pin_that_it_shared():
+@pytest.mark.parametrize("then", ["v3"], indirect=True)
+def test_a_named_script_keeps_the_pin_that_it_shared(then):
     device = gb.Runtime("fake_manila", 16, seed=0, ledger="ledger.sqlite", run="named")
     assert (
         gb.expectation(gb.paper_model(2, 1), np.ones(6), np.eye(2), device).value.tolist()
-        == THEN["script"]
+        == then["script"]
     )
 
 
-def test_a_model_keeps_the_noise_that_it_was_certified_under():
+def test_a_model_keeps_the_noise_that_it_was_certified_under(then):
     circuit = gb.load("model.json").predictor
     angles = circuit.angles(gb.load_dataset("iris", [1, 2]).X[:3])
     found = gb.expectation(circuit.model, circuit.centres[0], angles, gb.exact_twin(circuit.runner))
-    assert found.value == pytest.approx(THEN["exact"])
+    assert found.value == pytest.approx(then["exact"])

@@ -1,0 +1,1 @@
+"""Fits a twin's noise to the counts of a few circuits."""

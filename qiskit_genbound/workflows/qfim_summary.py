@@ -1,0 +1,104 @@
+"""What an analysis found of the QFIM, as plain data and in words."""
+
+from typing import Any
+
+from qiskit_genbound.geometry.diagonal import FisherDiagonal
+from qiskit_genbound.geometry.fisher import Fisher, unresolved_words
+from qiskit_genbound.geometry.qfim import CONTRADICTED
+from qiskit_genbound.geometry.reduction import Reduction, reduction_words
+from qiskit_genbound.papers.paper_bounds import THRESHOLD
+
+_OF_ALL = ("name", "method", "rows", "shots", "trace", "trace_stderr")
+_OF_A_DIAGONAL = (
+    "lower",
+    "lower_stderr",
+    "upper",
+    "upper_stderr",
+    "trace_upper",
+    "trace_upper_stderr",
+)
+_OF_A_MATRIX = (
+    "rank",
+    "participation_ratio",
+    "row_stderr",
+    "noise_floor",
+    "shots_to_resolve",
+    "eigenvalues",
+    "eigenvectors",
+    "value",
+    "stderr",
+)
+
+
+def fisher_dict(fisher: Fisher | None, **more: Any) -> dict[str, Any] | None:
+    """Its entry in a report, with `more` keys."""
+    if fisher is None:
+        return None
+    if isinstance(fisher, FisherDiagonal):
+        return {name: getattr(fisher, name) for name in _OF_ALL + _OF_A_DIAGONAL} | more
+    found = {name: getattr(fisher, name) for name in _OF_ALL + _OF_A_MATRIX}
+    found |= {"threshold": THRESHOLD, "above_threshold": fisher.dimension_above(THRESHOLD)}
+    found["twin_rank"] = fisher.twin and fisher.twin.rank
+    if fit := fisher.fit:
+        found["fit"] = {**vars(fit), "contradicted": fit.contradicted, "sentence": str(fit)}
+    return found | more
+
+
+def reduction_dict(reduction: Reduction | None) -> dict[str, Any] | None:
+    """Its entry in a report."""
+    names = ("redundant", "gradient_circuits", "qfim_circuits")
+    return {name: getattr(reduction, name) for name in names} if reduction else None
+
+
+def qfim_facts(report: dict[str, Any]) -> list[tuple[str, str]]:
+    """(topic, sentence) for each matrix, and for the weights that could go."""
+    lines, d = [], report["model"]["weights"]
+    if found := report["qfim"]:
+        picked = f'. Method "{found["method"]}", {found["reason"]}' if found["reason"] else ""
+        lines.append(("QFIM", _matrix(found, d) + picked))
+        if found["shots"] and found.get("rank", d) < (possible := found.get("twin_rank") or d):
+            words = unresolved_words(possible, found["shots_to_resolve"])
+            lines.append(
+                ("Rank", words + " (--qfim-total-shots)" * bool(found["shots_to_resolve"]))
+            )
+    if found := report["fitted_qfim"]:
+        doubt = f"; {CONTRADICTED}" * found["contradicted_by_qfim"]
+        lines.append(("Fitted", f"{_matrix(found, d)}; {found['fit']['sentence']}{doubt}"))
+    if found := report["simulated_qfim"]:
+        lines.append(("Simulated", _matrix(found, d)))
+    if (found := report["reduction"]) and found["redundant"]:
+        lines.append(("Redundant", f"{reduction_words(found, d)} (see gb.without_redundant)"))
+    return lines
+
+
+def why_infinite(report: dict[str, Any]) -> str:
+    """Why a formula found no m above 0. Shots alone never show that a matrix is singular."""
+    found, reduction = report["qfim"], report["reduction"]
+    if reduction and reduction["redundant"]:
+        return "singular QFIM, so m = 0"
+    if found["shots"] and found["rank"] < report["model"]["weights"]:
+        return "m is not resolved at these shots"
+    return "singular QFIM on these rows, so m = 0"
+
+
+def _matrix(found: dict[str, Any], d: int) -> str:
+    label = "" if found["method"] == "sld" else f"{found['name']}: "
+    source = f"{found['shots']:,} shots" if found["shots"] else "exact"
+    source = f"{found['rows']} row{'s' * (found['rows'] > 1)}, {source}"
+
+    def trace(key: str) -> str:
+        return f"{found[key]:.3g}" + f" +- {found[key + '_stderr']:.2g}" * bool(found["shots"])
+
+    if found["method"] == "windows":
+        return (
+            f"{label}trace at least {trace('trace')} and at most {trace('trace_upper')}; {source}"
+        )
+    least = (
+        "at least " if found["shots"] and found["method"] != "fitted" and found["rank"] < d else ""
+    )
+    by_rows = "" if found["row_stderr"] is None else f" (shots) +- {found['row_stderr']:.2g} (rows)"
+    return (
+        f"{label}rank {least}{found['rank']} of {d}, participation ratio "
+        f"{found['participation_ratio']:.2f}, {found['above_threshold']} eigenvalues above "
+        f"{found['threshold']:g}; trace {trace('trace')}{by_rows}; {source}"
+    )
