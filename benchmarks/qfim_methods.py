@@ -1,13 +1,16 @@
 """The QFIM from shots, on devices that have drifted from their twins.
 
-Run: python -m benchmarks.qfim_methods [errors peers tomography windows wrong misfit] [--trials N]
-"peers" needs qiskit-algorithms.
+Run: python -m benchmarks.qfim_methods [TABLE ...] [--trials N] [--qubits N ...]
+The tables are errors, peers, tomography, windows, analysis, wrong and misfit. "peers" needs
+qiskit-algorithms.
 """
 
 import argparse
 import itertools
+import tempfile
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 from qiskit.circuit import ParameterVector
@@ -142,6 +145,27 @@ def windows(options):
         )
 
 
+def analysis(options):
+    """The default analysis of Iris on fake_fez with copies, against tomography at 4,096 shots."""
+    show("QFIM", "its shots", "QPU seconds in all", "error")
+    for name, keys in {
+        "default": "",
+        "tomography": 'qfim_method = "sld"\nqfim_shots = 4096',
+    }.items():
+        rows = []
+        for seed in range(options.trials):
+            with tempfile.TemporaryDirectory() as folder:
+                spec, ledger = Path(folder, "spec.toml"), Path(folder, "ledger.sqlite")
+                spec.write_text(
+                    f'data = "iris"\nbackend = "fake_fez"\ncopies = "auto"\nseed = {seed}\n{keys}'
+                )
+                seconds = gb.submit_jobs(spec, ledger).seconds
+                found = gb.collect_jobs(spec, ledger)
+            rows.append([found.qfim.shots, seconds, error(found.qfim.value, found.simulated_qfim)])
+        shots, seconds, mean = np.mean(rows, axis=0)
+        show(name, f"{shots:,.0f}", round(seconds), f"{mean:.4f}")
+
+
 def wrong_twins(model):
     """By name, twins that are nothing like the device."""
     rng = np.random.default_rng(1)
@@ -191,7 +215,7 @@ def misfit(options):
 
 
 if __name__ == "__main__":
-    tables = {f.__name__: f for f in (errors, peers, tomography, windows, wrong, misfit)}
+    tables = {f.__name__: f for f in (errors, peers, tomography, windows, analysis, wrong, misfit)}
     parser = argparse.ArgumentParser()
     parser.add_argument("tables", nargs="*", default=list(tables))
     parser.add_argument("--trials", type=int, default=20)

@@ -1,6 +1,7 @@
 """The QFIM of a simulated state, or its Hilbert-Schmidt lower bound, with no shots."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,8 @@ def exact_route(
         return model.angles.chain_slots(half, order, weights, X).sum(axis=0)
 
     def mixed(weights: Array, X: Array) -> Array:
-        state = pooled(list(map(final_state_engine, programs))).tangents(model.angles, weights, X)
+        engines: list[Any] = list(map(final_state_engine, programs))
+        state = pooled(engines).tangents(model.angles, weights, X)
         return gram(_METRICS[method](*state, None))
 
     if all(is_unitary(each.ops) for each in programs) and wires <= set(program.wires):

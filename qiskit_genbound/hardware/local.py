@@ -77,8 +77,9 @@ def _run(
     is_plain = options.kind == "sampler" and not options.rewrites_circuits
     if is_plain and isinstance(piece.basis, Marginals):
         place = piece.rows, piece.request.bases.index(piece.basis)
-        groups = itertools.chain(*group_chances(piece.request))
-        return _counted([_bits(chances[place], piece.shots, random) for chances in groups])
+        with suppress(LimitError):
+            groups = itertools.chain(*group_chances(piece.request))
+            return _counted([_bits(chances[place], piece.shots, random) for chances in groups])
     runs: Sequence[Run] = []
     most, most_rows = piece.shots, len(piece.angles)
     # Aer would take each patch's circuits in turn, at a fixed cost that dwarfs their few shots,

@@ -1,7 +1,6 @@
-"""A whole noisy state together with its derivatives in many rates of noise.
+"""A whole noisy state together with its derivatives in many rates of noise, or angles.
 
-A jet is an array whose first axis holds a transfer matrix and then its derivative in each rate. The
-engines differentiate in angles only, which leave the channels as they are.
+A jet is an array whose first axis holds a transfer matrix and then its derivative in each.
 """
 
 from collections.abc import Iterable, Sequence

@@ -15,6 +15,7 @@ from qiskit_genbound.runners.basis import walsh
 from qiskit_genbound.runners.marginals import Group, group_axes
 from qiskit_genbound.runners.protocol import Request
 from qiskit_genbound.simulator.choice import engine_for
+from qiskit_genbound.simulator.dense import DenseStates
 from qiskit_genbound.simulator.engine import Engine
 from qiskit_genbound.simulator.pauli_plan import plan_paulis
 from qiskit_genbound.simulator.pauli_set import TooWideError
@@ -37,7 +38,9 @@ def past_of(program: Program, group: Group) -> list[Op]:
     return program.cache[key]
 
 
-def reduced_engine(program: Program, group: Group, most_pairs: int | None = None) -> Engine:
+def reduced_engine(
+    program: Program, group: Group, most_pairs: int | None = None
+) -> Engine | DenseStates:
     """The engine whose outputs are the Pauli coefficients of the state of those qubits.
 
     With `most_pairs`, it is a Pauli plan of at most that size, or `TooWideError` is raised.

@@ -12,6 +12,7 @@ from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import LimitError
 from qiskit_genbound.models.program import Op, Program, wires_of
+from qiskit_genbound.simulator.dense import DenseStates
 from qiskit_genbound.simulator.engine import NARROW, WIDE, Engine
 from qiskit_genbound.simulator.lanes import inlined, kernel
 from qiskit_genbound.simulator.pauli_plan import plan_paulis
@@ -35,10 +36,13 @@ def state_engine(ops: Sequence[Op], wires: Sequence[int]) -> Engine:
         ) from None
 
 
-def final_state_engine(program: Program) -> Engine:
-    """`state_engine` for the model's qubits at the end of a program."""
+def final_state_engine(program: Program) -> Engine | DenseStates:
+    """What gives the state of the model's qubits at the end of a program, and its derivatives."""
     if "state" not in program.cache:
-        program.cache["state"] = state_engine(program.ops, program.wires)
+        dense = DenseStates.suits(program)
+        program.cache["state"] = (
+            DenseStates(program) if dense else state_engine(program.ops, program.wires)
+        )
     return program.cache["state"]
 
 

@@ -6,6 +6,8 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 
 import qiskit_genbound as gb
+from qiskit_genbound.simulator.dense import DenseStates
+from qiskit_genbound.simulator.states import to_matrices
 from tests import oracles
 
 PAPER, WEIGHTS = gb.paper_model(4), np.random.default_rng(1).uniform(-3, 3, 12)
@@ -21,6 +23,17 @@ def test_exact_qfim(seed, n, channels):
     assert np.linalg.eigvalsh(found.value - lower.value).min() > -1e-9
     measured = gb.classical_fim(model, weights, X, gb.Simulator(), "bits")
     assert np.linalg.eigvalsh(found.value - measured.value).min() > -1e-7
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 10**6), st.integers(1, 4))
+def test_dense_states(seed, n):
+    model, weights, X = oracles.random_model(seed, n, 12, channels=True)
+    states, slopes = DenseStates(model.ideal).tangents(model.angles, weights, X[:2])
+    expected = oracles.differences(lambda w: oracles.density(model, w, X[1]).data, weights)
+    assert to_matrices(states[1]) == pytest.approx(oracles.density(model, weights, X[1]).data)
+    assert to_matrices(slopes[1]) == pytest.approx(np.moveaxis(expected, -1, 0), abs=1e-7)
+    assert DenseStates(model.ideal).at_angles(model.angles(weights, X[:2])) == pytest.approx(states)
 
 
 def test_hilbert_schmidt_and_classical_definitions():

@@ -31,7 +31,8 @@ from qiskit_genbound.models.program import (
     Z,
     wires_of,
 )
-from qiskit_genbound.models.transfers import transfer_of, turn_matrix
+from qiskit_genbound.models.transfers import transfer_of
+from qiskit_genbound.simulator.dense import step_of
 from qiskit_genbound.simulator.jets import Step, state_jet
 from qiskit_genbound.simulator.marginals import chances_of, string_codes
 
@@ -165,7 +166,9 @@ class Family:
 
         kind = np.float32 if derive and self.width >= _SINGLE_FROM else float
         for angles, before, _ in circuits:
-            turned = (_turned(s, angles) if isinstance(s, Rotation) else s for s in steps(before))
+            turned = (
+                step_of(s, angles, {}) if isinstance(s, Rotation) else s for s in steps(before)
+            )
             yield state_jet(turned, stopped(program, before).wires, 1 + derive * len(index), kind)
 
 
@@ -184,10 +187,6 @@ def _probes() -> dict[str, Array]:
     turns = {label: turn_generator(label) for label in labels if label not in ("ZZ", "XZ")}
     flipped = {label: pauli_basis(2).anticommutes(Pauli(label)) for label in labels}
     return turns | {f"{label} flips": np.diag(-2.0 * flips) for label, flips in flipped.items()}
-
-
-def _turned(op: Rotation, angles: Array) -> Step:
-    return op.qubits, turn_matrix(op.axis, op.sign * angles[op.slot])[None]
 
 
 def _reading(program: Program, wire: int, rates: dict[str, float]) -> Array:

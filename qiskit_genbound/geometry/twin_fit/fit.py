@@ -161,6 +161,7 @@ def _family(point: Point, runner: Runner, base: Noise) -> Family:
     way_out = 'use method="windows" for bounds on the diagonal'
     limits.check_count(point.model.n_qubits, limits.MIXED_QFIM_QUBITS, "qubits to fit", way_out)
     family = Family(point.programs(Simulator(base)), not runner.corrects_readout)
+    limits.check_count(family.width, limits.MIXED_QFIM_QUBITS, "qubits, with routing,", way_out)
     limits.check_array(
         len(family.rates + family.probes) * 4**family.width // 2, "fitting this twin", way_out
     )

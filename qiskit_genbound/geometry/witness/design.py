@@ -6,6 +6,7 @@ import numpy as np
 
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
+from qiskit_genbound.errors import LimitError
 from qiskit_genbound.geometry.budget import Budget, Record, settled
 from qiskit_genbound.geometry.point import Point
 from qiskit_genbound.geometry.readout import reads_patches_apart
@@ -100,7 +101,11 @@ def _check_size(point: Point, runner: Runner, digits: int) -> None:
 def _choose(point: Point, runner: Runner, twin: Runner, budget: Budget) -> Record:
     n, d, slots = point.model.n_qubits, point.model.n_weights, len(point.slots)
     copies, rows = len(runner.noise.programs(point.model)), len(point.X)
-    whole = Tangents.of(point.states(twin, 0), point.chain(0))
+    try:
+        whole = Tangents.of(point.states(twin, 0), point.chain(0))
+    except LimitError as refusal:  # routing on a device can draw in more qubits
+        way_out = 'give a simpler twin, or use method="windows"'
+        raise LimitError(f"in the twin, {str(refusal).partition(';')[0]}; {way_out}") from None
     moving = np.flatnonzero(np.abs(whole.slopes).max(axis=1) > 1e-9)
     probed = moving[:: -(-len(moving) // _PROBED_WEIGHTS)] if len(moving) else np.array([0])
     sample = Tangents(whole.state, whole.slopes[probed])
