@@ -9,13 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from qiskit_genbound.checks import Array
+from qiskit_genbound.geometry.witness.operators import solved
 from qiskit_genbound.models.program import X, Z
 from qiskit_genbound.runners.basis import walsh
 from qiskit_genbound.runners.marginals import Group
 from qiskit_genbound.simulator.marginals import chances_of, string_codes
 
-# Up to here, the best weights for each circuit's outcomes take one small linear solve.
-_WEIGHTED_QUBITS = 4
+# Past this many outcomes in all, weighing those of each circuit costs much and gains little.
+_MOST_WEIGHTED, _STEPS = 2**14, 3
 # Keeps those weights sane where the twin calls an outcome impossible.
 _DOUBT = 0.1
 
@@ -87,16 +88,30 @@ class Frame:
         Several bases read a short string, so many unbiased estimates exist. The best weighs each
         outcome by one over its chance. The states need not be right for it to be unbiased.
         """
-        if self.axes.shape[1] > _WEIGHTED_QUBITS:
+        if self.codes.size > _MOST_WEIGHTED:
             yield from itertools.repeat(self.scores(operators), len(states))
             return
-        read = np.isfinite(self.costs)
-        effects = self.chances(np.eye(len(read))[read]).reshape(read.sum(), -1)
         for state in states:
-            chances = (1 - _DOUBT) * (state[read] @ effects) + _DOUBT / self.codes.shape[1]
-            weighted = effects / chances
-            solved = np.linalg.solve(weighted @ effects.T, operators[:, read].T)
-            yield (solved.T @ weighted).reshape(-1, *self.codes.shape)
+            weights = 1 / ((1 - _DOUBT) * self.chances(state) + _DOUBT / self.codes.shape[1])
+            yield self._weighted(weights, operators)
+
+    def _weighted(self, weights: Array, operators: Array) -> Array:
+        """Scores of the form `weights` times the chances of some operator, near enough."""
+        size, shares = self.codes.shape[1], np.where(np.isfinite(self.costs), self.costs, 0)
+
+        def estimated(scores: Array) -> Array:
+            return (self._readers @ walsh(scores).reshape(len(scores), -1).T).T / size
+
+        def curvature(rows: Array) -> Array:
+            return estimated(weights * self.chances(rows))
+
+        scores = weights * self.chances(solved(curvature, operators, shares, _STEPS))
+        # What an early stop leaves over is added plainly, so that the estimate is unbiased.
+        return scores + self.scores(operators - estimated(scores))
+
+    @cached_property
+    def _readers(self) -> sparse.csr_array:
+        return (self._mean != 0).astype(float).T.tocsr()
 
     @cached_property
     def _shares(self) -> Array:

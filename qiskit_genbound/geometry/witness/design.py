@@ -29,6 +29,8 @@ _VARIANCE = 6
 _LEAST_RIDGE, _MOST_RIDGE, _MOST_LOSS = 1e-6, 0.01, 0.02
 # Each step has more bases (a power of 3) or a smaller ridge, for states that are far from pure.
 _LADDER = ((0, 1), (0, 1 / 4), (1, 1 / 4), (1, 1 / 16), (2, 1 / 16))
+# On more qubits, the bases read so few of the strings that adding some comes first.
+_WIDE, _WIDE_LADDER = 6, ((0, 1), (1, 1), *_LADDER[2:])
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ def _choose(point: Point, runner: Runner, twin: Runner, budget: Budget) -> Recor
     error = np.sqrt(_VARIANCE * d * slots / budget.on(usual_circuits(point)))
     first_ridge = float(np.clip(4 * error**2, _LEAST_RIDGE, _MOST_RIDGE))
     wanted = np.sum(sample.factor() ** 2) * (1 - max(min(error / 2, _MOST_LOSS), error / 8))
-    for more, factor in _LADDER:
+    for more, factor in _LADDER if n < _WIDE else _WIDE_LADDER:
         digits = max(_digits(n) + k for k in range(more + 1) if not k or affordable(_digits(n) + k))
         shifted, ridge = Frame(balanced_axes([point.qubits], n, digits)), first_ridge * factor
         operators = sample.operators(ridge * shifted.costs)

@@ -59,7 +59,7 @@ class Tangents:
         step = max(1, _NUMBERS_AT_ONCE // 4 // len(prices))
         most, scales = _STEPS_IN_SINGLE if single else _STEPS, allowed / (1 + prices)
         parts = (self.slopes[k : k + step] for k in range(0, len(self.slopes), step))
-        return np.concatenate([_solved(curvature, part, scales, most) for part in parts])
+        return np.concatenate([solved(curvature, part, scales, most) for part in parts])
 
 
 def assembled(products: Array, moments: Array) -> Array:
@@ -86,7 +86,8 @@ def products(first: Array, second: Array) -> Array:
     return to_coefficients(to_matrices(first) @ to_matrices(second * size))
 
 
-def _solved(curvature: Any, targets: Array, scales: Array, most_steps: int) -> Array:
+def solved(curvature: Any, targets: Array, scales: Array, most_steps: int) -> Array:
+    """Conjugate gradients on each row of `targets` at once, preconditioned by `scales`."""
     found, residual = np.zeros_like(targets), targets.copy()
     direction = residual * scales
     size, gained = np.vecdot(residual, direction), np.zeros(len(targets))
