@@ -24,6 +24,7 @@ TESTS = [
     "tests/certificates/test_blindness.py",
     "tests/certificates/test_gaps.py",
     "tests/bounds",
+    "tests/estimators/test_any_estimator.py",
 ]
 
 

@@ -59,6 +59,9 @@ def certify(
         loss: For regression, "squared" or "absolute" error, over that range and capped at 1.
         early_stop: With shots, stop each row's vote once it is decided.
         training: Options of `train`.
+        head: Also train a linear head on the model's observables, or if it has the default one, on
+            X, Y and Z of each qubit. For "holdout" only.
+        initial: Weights to start training from. They must not have been fitted on these rows.
     """
     given = {"weights": weights, "seen": seen, "train_runner": train_runner}
     given |= {"groups": groups, "independent": independent, "metric": metric}

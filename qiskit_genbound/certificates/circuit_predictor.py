@@ -20,6 +20,7 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.records import model_from_record, model_to_record
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.streams import Stream, generator
+from qiskit_genbound.training.head import through
 from qiskit_genbound.training.missing_cells import filled, has_missing_numbers
 from qiskit_genbound.training.scaler_records import scaler_from_record, scaler_to_record
 from qiskit_genbound.training.task import Classification, Task, task_from_record
@@ -41,6 +42,7 @@ class CircuitPredictor(Predictor):
         random: The stream of its draws. With None, the rows and the runner's seed decide them.
         fill: What goes into each column's gaps, or nothing if the preprocessor imputes. None if it
             was certified on complete rows only.
+        head: With one, the outputs are `values @ head[:-1] + head[-1]` of the observables' values.
     """
 
     kind: ClassVar[str] = "circuit"
@@ -57,6 +59,7 @@ class CircuitPredictor(Predictor):
     random: np.random.Generator | None = field(default_factory=np.random.default_rng)
     reading: Reading | None = None
     fill: list[Any] | None = None
+    head: Array | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -88,11 +91,7 @@ class CircuitPredictor(Predictor):
 
     def angles(self, X: Any) -> Array:
         """Rows as the circuit's inputs."""
-        if self.columns is not None and hasattr(X, "columns"):
-            by_name = dict(zip(map(str, X.columns), X.columns))
-            if missing := [name for name in self.columns if name not in by_name]:
-                raise GenboundError(f"X has no column {missing[0]!r}")
-            X = X[[by_name[name] for name in self.columns]]
+        X = in_columns(X, self.columns)
         X = filled(X, self.fill or [])
         if self.fill is None and has_missing_numbers(X):
             raise GenboundError("X has gaps, and this model was certified on complete rows only")
@@ -111,9 +110,9 @@ class CircuitPredictor(Predictor):
         return weights
 
     def measure(self, weights: Array, angles: Array) -> Estimate:
-        """The outputs, by the rule that was certified."""
+        """The observables' values, by the rule that was certified."""
         if self.early_stop and isinstance(self.task, Classification):
-            return early_vote(self.model, self.task, weights, angles, self.runner)
+            return early_vote(self.model, self.task, weights, angles, self.runner, self.head)
         return outputs(self.model, weights, angles, self.runner)
 
     def outputs(self, X: Any, weights_of: Callable[[slice], Array] | None = None) -> Array:
@@ -123,7 +122,7 @@ class CircuitPredictor(Predictor):
         parts, random = [], self.random or generator(self.runner.seed, Stream.LOADED_DRAWS, angles)
         for rows in (slice(start, start + step) for start in range(0, len(angles), step)):
             weights = weights_of(rows) if weights_of else self.draw(len(angles[rows]), random)
-            parts.append(self.measure(weights, angles[rows]).value)
+            parts.append(through(self.head, self.measure(weights, angles[rows]).value))
         return np.concatenate(parts)
 
     def predict(self, X: Any) -> Array:
@@ -132,7 +131,7 @@ class CircuitPredictor(Predictor):
 
     def to_record(self) -> dict[str, Any]:
         """The circuit, its weights, the preprocessing and where it runs."""
-        own = ("centres", "shares", "spread", "early_stop", "columns", "fill")
+        own = ("centres", "shares", "spread", "early_stop", "columns", "fill", "head")
         return {
             "model": model_to_record(
                 self.model, lowered=isinstance(self.runner.noise.origin, Device)
@@ -167,12 +166,23 @@ class CircuitPredictor(Predictor):
             random=None if by_rows else generator(runner.seed, Stream.LOADED_DRAWS),
             reading=record["reading"] and Reading(**record["reading"]),
             fill=own.get("fill"),
+            head=None if own.get("head") is None else checks.finite("head", own["head"]),
         )
 
 
 def circuit_of(predictor: Predictor) -> CircuitPredictor | None:
     """The circuit behind a predictor, if it names one."""
     return getattr(predictor, "circuit", None)
+
+
+def in_columns(X: Any, columns: list[str] | None) -> Any:
+    """A frame's columns of those names, in that order."""
+    if columns is None or not hasattr(X, "columns"):
+        return X
+    by_name = dict(zip(map(str, X.columns), X.columns))
+    if missing := [name for name in columns if name not in by_name]:
+        raise GenboundError(f"X has no column {missing[0]!r}")
+    return X[[by_name[name] for name in columns]]
 
 
 def in_double(X: Any) -> Any:

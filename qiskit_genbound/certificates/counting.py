@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from qiskit_genbound.certificates.row_checks.findings import COPIES, Findings
 from qiskit_genbound.certificates.split import Split
 from qiskit_genbound.certificates.tally import Tally, is_uneven
 from qiskit_genbound.errors import GenboundError
-from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner
 
 _UPSTREAM = "no scaling, columns, circuit or settings were fitted by hand on the counted rows"
@@ -41,12 +41,13 @@ class Frozen:
     Attributes:
         candidates: The one with the largest share of delta comes first.
         split: All the rows, from which each candidate's own split is thinned.
+        model: The circuit, or None if the predictor is not one of ours.
         promises: What the call itself asks the certificate to assume.
     """
 
     candidates: list[Candidate]
     split: Split
-    model: Model
+    model: Any
     runner: Runner
     delta: float
     seed: int
@@ -126,7 +127,7 @@ class Measured:
         proposal, groups, own = candidate.proposal, frozen.split.groups, delta * candidate.share
         bound, classes = tally.bound(own), tally.classes(own)
         terms = {**proposal.price, **bound.terms, **tally.label_terms(own)}
-        if len(frozen.candidates) > 1:
+        if candidate.share < 1:
             terms["delta_share"] = candidate.share
         if doubt := frozen.doubt(candidate.method):
             bound, classes = (

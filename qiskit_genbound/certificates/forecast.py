@@ -113,7 +113,8 @@ def samples_needed(
         model: By default `paper_model(4)`.
         error: Without data, the error rate to expect; by default 0.
         margin: Without data, the distance of the outputs from the threshold; by default 0.2.
-        options: Passed to `certify`, such as `preprocessor`. A method's go to that method.
+        options: Passed to `certify`, such as `preprocessor`. A method's go to that method. With
+            `head`, only the methods that take one are forecast.
     """
     target, delta = checks.fraction("target", target), checks.fraction("delta", delta)
     of_methods = {name: options.pop(name) for name in option_names() & set(options)}
@@ -140,7 +141,7 @@ def samples_needed(
 
     outlook, call = Outlook(model, twin, delta, pilot), Call("preprocessor" in options)
     needs = []
-    for method, curve in _curves(outlook, of_methods):
+    for method, curve in _curves(outlook, of_methods, head := options.get("head", False)):
         counted = _fewest(curve.risk, target)
         if counted is None or method.needs_exact_values:
             needs.append(Need(method.name, "proved", counted, counted, None, curve.pilot.rate))
@@ -148,7 +149,7 @@ def samples_needed(
         flips = max(_FLIPS / counted, _FLIP_SHARE * (target - curve.pilot.rate))
         rows, shots = _rows_in_all(method, call, counted), _shots(curve.pilot.margins, flips)
         needs.append(Need(method.name, "proved", rows, counted, shots, curve.pilot.rate))
-    for name, status, curve in _published(outlook):
+    for name, status, curve in () if head else _published(outlook):
         rows = _fewest(curve.risk, target)
         needs.append(Need(name, status, rows, rows, None, curve.pilot.rate))
     basis = f"for an error of {error:g} and margins of {margin:g}"
@@ -157,11 +158,13 @@ def samples_needed(
     return Forecast(target, delta, basis, needs)
 
 
-def _curves(outlook: Outlook, options: dict[str, Any]) -> Iterator[tuple[Method, Curve]]:
+def _curves(
+    outlook: Outlook, options: dict[str, Any], head: bool
+) -> Iterator[tuple[Method, Curve]]:
     """The forecast of each method that has one, and that applies to the model."""
     outlook.pilot(Holdout())  # bad data is refused here, and not taken for a method's misfit
     for name, kind in METHODS.items():
-        if kind.forecast is not Method.forecast:
+        if kind.forecast is not Method.forecast and (kind.takes_a_head or not head):
             method = resolve(name, {k: v for k, v in options.items() if k in option_names(kind)})
             try:
                 curve = method.forecast(outlook)
@@ -187,7 +190,10 @@ def _pilot(found: Certificate, model: Model, X: Any, y: Any) -> Pilot:
     margins = task.margins(outputs, task.encode(checked_labels(y, len(outputs), gaps=True)))
     circuit = circuit_of(found.predictor)
     ranges = (circuit.model if circuit else model).output_ranges
-    size = np.diff(ranges).max() / 2 * min(outputs.shape[1], 2)
+    widths = np.diff(ranges)
+    if circuit and circuit.head is not None:
+        widths = np.linalg.norm(widths * circuit.head[:-1], axis=0)
+    size = widths.max() / 2 * min(outputs.shape[1], 2)
     return Pilot(found.empirical, found.terms.get("nats", 0.0), margins[margins > 0] / size)
 
 

@@ -23,11 +23,13 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner, check_call
 from qiskit_genbound.streams import MethodStream, method_generator
 from qiskit_genbound.training.fitting import TrainingOptions
+from qiskit_genbound.training.head import head_width, with_features
 from qiskit_genbound.training.losses import check_weighted_labels
 from qiskit_genbound.training.missing_cells import fill_values, filled, numbers_with_gaps
 from qiskit_genbound.training.task import infer_task, task_kind
 
 _UNSEEN = "the weights never saw these rows"
+_FRESH_START = "the initial weights were fixed without these rows"
 KNOWN_LABELS = "the list of labels was known in advance"
 
 
@@ -54,12 +56,21 @@ def freeze(
     loss: str | None = None,
     early_stop: bool = False,
     training: dict[str, Any] | None = None,
+    head: bool = False,
+    initial: Any = None,
     **method_options: Any,
 ) -> Frozen:
     """Everything in `certify` that comes before counting."""
     check_call(model, runner)
     check_call(model, train_runner or runner)
-    call = Call(preprocessor is not None, weights is not None, seen, runner.exact)
+    call = Call(
+        preprocessor is not None,
+        weights is not None,
+        seen,
+        runner.exact,
+        head=checks.flag("head", head),
+    )
+    model = with_features(model) if head else model
     chosen = for_metric(resolve(method, method_options, _KEYWORDS), metric, call)
     parts = _parts(chosen, call)
     delta, settings = checks.fraction("delta", delta), TrainingOptions.of(training)
@@ -68,11 +79,18 @@ def freeze(
         settings = replace(settings, class_weight="balanced")
     root = runner.split_seed if seed is None else checks.whole("seed", seed, 0)
     given = None if weights is None else model.check_weights(weights).copy()
+    if call.has_weights:
+        checks.unused(
+            "with weights, which are not trained further", initial=initial, head=head or None
+        )
+    start = None if initial is None else model.check_weights(initial).copy()
+    if start is not None:
+        checks.unused("with initial weights", starts=settings.starts)
 
     table = X.rows.X if isinstance(X, Split) else X
     rows = X if isinstance(X, Split) or call.preprocessing else _angles(model, X)
     whole = _split(rows, y, root, uncounted, groups, independent)
-    kind = task_kind(model, whole.rows.y, task, classes, y_range)
+    kind = task_kind(model, whole.rows.y, task, classes, y_range, head)
     if kind == "regression" and metric != "error":
         raise GenboundError(f'metric="{metric}" has no meaning for regression')
     if early_stop and (runner.exact or kind == "regression"):
@@ -82,13 +100,16 @@ def freeze(
     def frozen(split: Split) -> Frozen:
         own_call, listed = replace(call, earlier=split.earlier), ClassList(classes)
         promises = [_UNSEEN] if call.has_weights and not seen else []
+        promises += [] if start is None else [_FRESH_START]
         if kind == "classification" and classes is None:
             if call.has_weights or split.uncounted == 0 or split.earlier:
                 promises.append(KNOWN_LABELS)
             else:
                 free = free_rows(chosen, split, own_call)
-                listed = list_classes(split, free, max(2, len(model.outputs)))
-        circuit, meaning = infer_task(model, split.rows.y, kind, listed.classes, y_range, loss)
+                listed = list_classes(split, free, 2 if head else max(2, len(model.outputs)))
+        circuit, meaning = infer_task(
+            model, split.rows.y, kind, listed.classes, y_range, loss, head
+        )
         blank = CircuitPredictor(
             circuit,
             meaning,
@@ -98,6 +119,7 @@ def freeze(
             early_stop=early_stop,
             columns=list(map(str, table.columns)) if hasattr(table, "columns") else None,
             reading=Reading.of(table),
+            head=np.zeros((len(circuit.outputs) + 1, head_width(meaning))) if head else None,
         )
 
         def candidate(position: int, part: Method, share: float) -> Candidate:
@@ -106,7 +128,15 @@ def freeze(
             fitted = replace(_prepared(blank, preprocessor, own), random=draws)
             sizes = len(own.rows) - len(own.free), len(own.free)
             problem = Problem(
-                fitted, own_call, *sizes, delta * share, given, train_runner, settings, search
+                fitted,
+                own_call,
+                *sizes,
+                delta * share,
+                given,
+                train_runner,
+                settings,
+                search,
+                start,
             )
             return Candidate(part, _proposal(part, problem, own, root), own, share)
 
@@ -155,6 +185,12 @@ def _check_combination(
         )
     if not (call.has_weights or call.seen):
         raise GenboundError("seen=False has no meaning without weights")
+    for method in methods if call.head else ():
+        if not method.takes_a_head:
+            raise GenboundError(
+                f'method "{method.name}" does not pay for the weights of a head; use '
+                'method="holdout", or leave the head out'
+            )
     if not runner.independent_rows:
         raise GenboundError(
             "error mitigation and init_qubits=False tie rows together, which voids a certificate; "
@@ -210,7 +246,7 @@ def _proposal(method: Method, problem: Problem, split: Split, seed: int) -> Prop
     method.check(problem)
     return problem.runner.recall(
         key=lambda: proposal_key(problem, split, method, seed),
-        make=never_trained if split.earlier else make,
+        make=never_trained if split.earlier or split.recalled else make,
         write=lambda made: remembered(made, problem),
         read=lambda record: recalled(record, problem),
     )

@@ -13,7 +13,8 @@ from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.engine import Engine
 from qiskit_genbound.simulator.pool import Pool
 from qiskit_genbound.simulator.runner import exact_twin, live_weights
-from qiskit_genbound.training.fitting import Fit, TrainingOptions, fit
+from qiskit_genbound.training.fitting import Fit, TrainingOptions, fit, fit_with_head
+from qiskit_genbound.training.head import head_loss
 from qiskit_genbound.training.loss_gradient import Objective
 from qiskit_genbound.training.losses import Loss, loss_for
 from qiskit_genbound.training.task import Task
@@ -34,6 +35,7 @@ class Call:
         seen: Whether those may have seen the rows.
         exact: Whether the runner gives exact values.
         earlier: Whether it repeats a device run that began under the first defaults.
+        head: Whether a linear head is trained too.
     """
 
     preprocessing: bool = False
@@ -41,6 +43,7 @@ class Call:
     seen: bool = True
     exact: bool = True
     earlier: bool = False
+    head: bool = False
 
     def training_size(self, rows: int) -> int:
         """How many of that many rows, or groups, a hold-out trains on."""
@@ -59,6 +62,7 @@ class Problem:
         delta: This method's share of delta.
         weights: Those trained elsewhere, if any.
         random: The stream for searches and draws.
+        initial: Where training starts, if not at random.
     """
 
     blank: CircuitPredictor
@@ -70,6 +74,7 @@ class Problem:
     train_runner: Runner | None
     training: TrainingOptions
     random: np.random.Generator
+    initial: Array | None = None
 
     @property
     def model(self) -> Model:
@@ -93,6 +98,10 @@ class Problem:
         chances = np.ones(1) if shares is None else shares
         return replace(self.blank, centres=np.atleast_2d(centres), shares=chances, spread=spread)
 
+    def trained(self, found: Fit) -> CircuitPredictor:
+        """The predictor of what `train` found, with its head."""
+        return replace(self.predictor(found.weights), head=found.head)
+
     def encode(self, rows: Rows) -> Rows:
         """The rows as angles and targets, which `train`, `loss` and `total_losses` take."""
         return Rows(self.blank.angles(rows.X), self.task.encode(rows.y))
@@ -103,6 +112,8 @@ class Problem:
 
     def loss(self, encoded: Rows) -> Loss:
         """The training loss, scaled on those rows."""
+        if self.call.head:
+            return head_loss(self.task, self.training.loss)
         return loss_for(self.model, self.task, encoded.X, self.runner, self.training.loss)
 
     def train(
@@ -111,13 +122,18 @@ class Problem:
         """Weights from those rows. `weight_decay` is a default, which the user's overrides."""
         runner = self.train_runner or exact_twin(self.runner)
         known, given = self.task.has_target(encoded.y), self.training.weight_decay
+        initial = self.initial if initial is None else initial
         if not known.any():
-            return Fit(np.zeros(self.model.n_weights) if initial is None else initial, [])
+            weights = np.zeros(self.model.n_weights) if initial is None else initial
+            return Fit(weights, [], self.blank.head)
         rows = encoded if known.all() else encoded[known]
         loss = self.loss(rows).weighted(self.training.class_weight, rows.y)
         objective = Objective(self.model, rows.X, rows.y, loss, runner, self.random)
         decay = weight_decay if given is None else given
-        return fit(objective, replace(self.training, weight_decay=decay), initial)
+        settings = replace(self.training, weight_decay=decay)
+        if self.call.head:
+            return fit_with_head(objective, settings, initial, self.runner)
+        return fit(objective, settings, initial)
 
     def total_losses(self, weight_sets: Array, encoded: Rows) -> Array:
         """The simulated loss of each weight vector on those rows, scaled up to n rows."""

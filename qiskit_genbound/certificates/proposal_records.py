@@ -42,6 +42,9 @@ def proposal_key(problem: Problem, split: Split, method: Method, seed: int) -> s
         del training["class_weight"]
     fingerprint, loss = problem.model.fingerprint(), problem.task.loss_name
     digest = hashlib.sha256(f"({fingerprint!r}, {choices}, {training!r}, {loss!r})".encode())
+    if problem.call.head or problem.initial is not None:
+        start = None if problem.initial is None else (problem.initial.round(7) + 0.0).tolist()
+        digest.update(repr((problem.call.head, start)).encode())
     rows = problem.encode(split.rows)
     for array in (rows.X, rows.y, np.empty(0) if problem.weights is None else problem.weights):
         digest.update((array.round(7) + 0.0).tobytes())
@@ -65,7 +68,12 @@ def remembered(proposal: Proposal, problem: Problem) -> dict[str, Any]:
     predictor = proposal.predictor
     if type(predictor) is not CircuitPredictor or predictor.model is not problem.model:
         return proposal_to_record(proposal)
-    weights = {"centres": predictor.centres, "shares": predictor.shares, "spread": predictor.spread}
+    weights = {
+        "centres": predictor.centres,
+        "shares": predictor.shares,
+        "spread": predictor.spread,
+        "head": predictor.head,
+    }
     return {**vars(proposal), "predictor": None, **weights}
 
 
@@ -78,6 +86,7 @@ def recalled(record: dict[str, Any], problem: Problem) -> Proposal:
     centres = np.array([problem.model.check_weights(centre) for centre in record["centres"]])
     spread = None if record["spread"] is None else np.array(record["spread"], float)
     predictor = problem.predictor(centres, np.array(record["shares"], float), spread)
+    predictor.head = None if record.get("head") is None else np.array(record["head"], float)
     return Proposal(
         predictor, record["price"], record["history"], record["repeats"], record["details"]
     )

@@ -53,6 +53,7 @@ class Split:
         independent: Whether the user's word stands for the rows, in place of the checks.
         doubt: Why no certificate can be given on these rows, if that is known already.
         earlier: Whether it repeats a device run that began under the first defaults.
+        recalled: Whether its predictor may only come from a ledger, and is never trained.
     """
 
     rows: Rows
@@ -62,6 +63,7 @@ class Split:
     independent: bool = False
     doubt: str | None = None
     earlier: bool = False
+    recalled: bool = False
 
     @classmethod
     def shuffled(

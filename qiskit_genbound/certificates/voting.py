@@ -8,6 +8,7 @@ from qiskit_genbound.checks import Array
 from qiskit_genbound.geometry.estimates import Estimate, measure_outputs, output_request, outputs
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner
+from qiskit_genbound.training.head import through
 from qiskit_genbound.training.task import Classification
 
 # This rule is part of every early-stopping predictor that was saved, so it must not change.
@@ -26,7 +27,12 @@ def rounds(shots: int) -> list[int]:
 
 
 def early_vote(
-    model: Model, task: Classification, weights: Array, X: Array, runner: Runner
+    model: Model,
+    task: Classification,
+    weights: Array,
+    X: Array,
+    runner: Runner,
+    head: Array | None = None,
 ) -> Estimate:
     """The outputs when each row stops as soon as its vote is decided. No label is looked at."""
     if runner.shots is None:
@@ -35,7 +41,9 @@ def early_vote(
     runner.foresee(model, [[output_request(model, angles, shots)] for shots in schedule])
     sums, variances = np.zeros((2, len(X), len(model.outputs)))
     taken, undecided, spent = np.zeros((len(X), 1)), np.arange(len(X)), 0
-    spread = np.sort(np.diff(model.output_ranges)[:, 0])[-2:].sum() / 2
+    widths = np.diff(model.output_ranges)[:, 0]
+    widths = widths if head is None else np.linalg.norm(widths[:, None] * head[:-1], axis=0)
+    spread = np.sort(widths)[-2:].sum() / 2
     for shots in schedule:
         if len(undecided):
             part = measure_outputs(model, output_request(model, angles[undecided], shots), runner)
@@ -43,7 +51,7 @@ def early_vote(
             variances[undecided] += (shots * part.stderr) ** 2
             taken[undecided] += shots
             spent += part.shots
-            ranked = np.sort(task.scores(sums[undecided] / taken[undecided]), axis=1)
+            ranked = np.sort(task.scores(through(head, sums[undecided] / taken[undecided])), axis=1)
             limit = _DECIDED * spread / math.sqrt(taken[undecided[0], 0])
             undecided = undecided[ranked[:, -1] - ranked[:, -2] < limit]
     return Estimate(sums / taken, np.sqrt(variances) / taken, spent)

@@ -22,7 +22,7 @@ def sentence(found: "Certificate") -> str:
     """What is guaranteed, for whom and where; or why nothing is."""
     task = found.predictor.task
     adjectives = [
-        *([] if found.device else ["simulated"]),
+        *([] if found.device or not getattr(found.predictor, "simulated", True) else ["simulated"]),
         *getattr(found.predictor, "adjectives", ()),
     ]
     noun = "classifier" if task.zero_one else "regressor"

@@ -1,6 +1,6 @@
 """`genbound analyze` and `genbound samples`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -28,8 +28,9 @@ def analyze(
         list[str] | None,
         Option(metavar="PAULI ...", help="A Pauli label such as IZ or Z36, or one a class."),
     ] = None,
-    model: Annotated[str | None, Option(help="A built-in circuit: paper or reuploading.")] = None,
-    qubits: Annotated[int | None, Option(help="Of the re-uploading circuit.")] = None,
+    model: Annotated[str | None, Option(help=shared.MODELS)] = None,
+    head: shared.Head = None,
+    qubits: Annotated[int | None, Option(help="Of a built-in circuit.")] = None,
     layers: Annotated[int | None, Option(help="Of a built-in circuit.")] = None,
     noise: shared.Noise = None,
     noise_at: shared.NoiseAt = "ends",
@@ -103,6 +104,7 @@ def analyze(
     given = {
         name: value for name, value in settings.items() if value not in (None, defaults.get(name))
     }
+    given |= {} if head is None else {"head": head}
     given |= {} if qfim_rows is None else {"qfim_rows": qfim_rows}
     shared.check_report_folder(out, force)
     shared.show_analysis(gb.analyze(**given), out, force, as_json)
@@ -139,7 +141,7 @@ def samples(
         for name, value in locals().items()
         if name not in ("target", "error", "margin", "as_json")
     }
-    from dataclasses import asdict
+    from dataclasses import asdict, replace
 
     import qiskit_genbound as gb
     from qiskit_genbound import checks
@@ -164,11 +166,19 @@ def samples(
             target, model, runner=gb.Simulator(noisy, seed=seed), **expected
         )
     else:
-        setup = Setup.read(spec)
-        runner, rows = setup.runner(), (setup.dataset.X, setup.dataset.y)
-        options = setup.certify_options(setup.split(), Holdout(), runner)
-        options["independent"] = independent
-        forecast = gb.samples_needed(
-            target, setup.model, *rows, runner, seed=seed, **expected, **options
-        )
+
+        def piloted(setup: Setup) -> Any:
+            runner, rows = setup.runner(), (setup.dataset.X, setup.dataset.y)
+            options = {
+                "model": setup.model,
+                **setup.certify_options(setup.split(), Holdout(), runner),
+            }
+            options |= {"independent": independent, "seed": seed, **expected}
+            return gb.samples_needed(target, X=rows[0], y=rows[1], runner=runner, **options)
+
+        forecast = piloted(usual := Setup.read(spec))
+        if usual.head:  # the other methods run another circuit
+            plain = piloted(Setup.read(spec.model_copy(update={"head": False})))
+            others = [need for need in plain.needs if need.method != Holdout.name]
+            forecast = replace(forecast, needs=[*forecast.needs, *others])
     print(to_json(asdict(forecast)) if as_json else forecast)

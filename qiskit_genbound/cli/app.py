@@ -11,16 +11,18 @@ from typing import Annotated, NoReturn
 import typer
 
 from qiskit_genbound import __version__
-from qiskit_genbound.cli import analyze, jobs, predict, studies
+from qiskit_genbound.cli import analyze, compare, jobs, predict, studies
 from qiskit_genbound.display import printable
 from qiskit_genbound.errors import GenboundError, PendingError
 
 _INTERRUPTED = 130
 _LIST_OPTIONS = ("--classes", "--features", "--observable", "--layout")
+_COMPARED = ("--circuit", "--model", "--qubits", "--layers", "--noise", "--shots", "--backend")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(analyze.analyze)
 app.command()(predict.predict)
+app.command()(compare.compare)
 app.command()(analyze.samples)
 app.command()(studies.sweep)
 app.command()(studies.reproduce)
@@ -76,10 +78,10 @@ def _fail(message: str, code: int) -> NoReturn:
 def _one_value_each(arguments: Sequence[str]) -> list[str]:
     """`--classes A B` as `--classes A --classes B`, the only form of a list that Typer takes."""
     words: list[str] = []
-    option = None
+    option, lists = None, _LIST_OPTIONS + _COMPARED * ("compare" in arguments[:1])
     for word in arguments:
         if word.startswith("--"):
-            option = word if word in _LIST_OPTIONS else None
+            option = word if word in lists else None
         elif option and words[-1] != option:
             words.append(option)
         words.append(word)

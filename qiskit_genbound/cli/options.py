@@ -27,6 +27,10 @@ Encoding = Annotated[
     str | None, Option(metavar="NAME", help="A text file's encoding, such as cp1251.")
 ]
 Circuit = Annotated[Path | None, Option(metavar="FILE", help="Your circuit, as OpenQASM 3 or QPY.")]
+MODELS = "A built-in circuit: scaled, reuploading, amplitude or paper."
+Head = Annotated[
+    bool | None, Option("--head/--no-head", help="Train a linear head; by default for scaled.")
+]
 Inputs = Annotated[str, Option(metavar="NAME", help="The name of the circuit's input parameters.")]
 Noise = Annotated[float | None, Option(metavar="P", help="The depolarizing rate.")]
 NoiseAt = Annotated[str, Option(metavar="WHERE", help="Where it acts: ends, gates or barriers.")]

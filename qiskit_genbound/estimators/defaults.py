@@ -1,25 +1,27 @@
 """What the estimators, the command line, specs and sweeps choose when the user does not."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from qiskit_genbound import checks
+from qiskit_genbound import checks, limits
 from qiskit_genbound.certificates.class_list import list_classes
 from qiskit_genbound.certificates.methods.base import Method, free_rows
 from qiskit_genbound.certificates.problem import Call
 from qiskit_genbound.certificates.split import Split
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
-from qiskit_genbound.models.library import reuploading_model
+from qiskit_genbound.models.library import amplitude_model, reuploading_model, scaled_model
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.training.scaler import AngleScaler
 
 LAYERS = 3
 _FEWEST_QUBITS, _MOST_QUBITS = 2, 4
 _MOST_INPUTS = 8
+_HEAD_LAYERS, _MOST_HEAD_QUBITS, _MOST_HEAD_INPUTS = 2, 6, 24
 _ROOM = 0.25
 
 
@@ -37,14 +39,50 @@ def default_model(
     return reuploading_model(width, min(columns, most), LAYERS if layers is None else layers)
 
 
-def default_scaler(model: Model, X: Any, standardize: bool = True) -> AngleScaler:
+def head_model(columns: int, qubits: int | None, layers: int | None, reduce: bool = True) -> Model:
+    """The circuit for a head, by default with a qubit for every two columns, from 2 to 6."""
+    fitting = int(np.clip(math.ceil(columns / 2), _FEWEST_QUBITS, _MOST_HEAD_QUBITS))
+    width = fitting if qubits is None else checks.whole("n_qubits", qubits)
+    most = max(2 * width, min(4 * width, _MOST_HEAD_INPUTS)) if reduce else columns
+    return scaled_model(width, min(columns, most), _HEAD_LAYERS if layers is None else layers)
+
+
+def encoded_model(
+    columns: int, classes: int, qubits: int | None, layers: int | None, reduce: bool = True
+) -> Model:
+    """An amplitude encoding of the columns and a constant, by default on at most 4 qubits."""
+    needed = columns.bit_length() if reduce else (columns - 1).bit_length()
+    fitting = max(min(needed, _MOST_QUBITS) if reduce else needed, 1, (classes - 1).bit_length())
+    width = fitting if qubits is None else checks.whole("n_qubits", qubits)
+    limits.check_count(width, limits.AMPLITUDE_QUBITS, "qubits for amplitudes", "use fewer")
+    return amplitude_model(
+        2**width if reduce else columns, LAYERS if layers is None else layers, width
+    )
+
+
+def takes_a_head(method: Method, call: Call, training: Mapping[str, Any]) -> bool:
+    """Whether every part of the method does, and the options of training allow for one."""
+    if training.get("optimizer") == "natural" or training.get("loss") == "cross-entropy":
+        return False
+    return all(part.takes_a_head for part, _ in method.parts(call))
+
+
+def coded_width(X: Any) -> int:
+    """About how many columns X has once its text is one-hot coded. It reads no cell."""
+    kinds = getattr(X, "dtypes", None)
+    return X.shape[1] + (0 if kinds is None else 2 * sum(kind.kind not in "biuf" for kind in kinds))
+
+
+def default_scaler(
+    model: Model, X: Any, standardize: bool = True, for_head: bool = False
+) -> AngleScaler:
     """The scaler that feeds X to the model."""
     all_numeric = not hasattr(X, "dtypes") or all(kind.kind in "biuf" for kind in X.dtypes)
-    if not model.inputs or (all_numeric and X.shape[1] < model.n_inputs):
+    if not model.inputs or (all_numeric and X.shape[1] < model.n_inputs and not model.encodings):
         raise GenboundError(
             f"the circuit takes {model.n_inputs} inputs and the data has {X.shape[1]} feature(s)"
         )
-    return AngleScaler.for_model(model, standardize)
+    return AngleScaler.for_model(model, standardize, for_head)
 
 
 def listed_classes(split: Split, method: Method, call: Call) -> Array:

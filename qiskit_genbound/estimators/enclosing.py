@@ -5,6 +5,8 @@ scikit-learn tells an inner estimator nothing about the outer one, so the call s
 
 import inspect
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -18,6 +20,24 @@ from sklearn.utils import get_tags
 from qiskit_genbound.training.scaler_records import steps_of
 
 _REWRITES_ROWS = (RFE, SelfTrainingClassifier)
+OUTSIDE = "it is a part of a larger estimator, whose own certificate counts"
+_WAY_OUT = "or hand the whole to certify_estimator"
+_certified_outside = ContextVar("certified outside", default=False)
+
+
+@contextmanager
+def certifying_outside() -> Iterator[None]:
+    """Within the block, all rows are free, so an estimator of ours need keep none back."""
+    token = _certified_outside.set(True)
+    try:
+        yield
+    finally:
+        _certified_outside.reset(token)
+
+
+def is_certified_outside() -> bool:
+    """Whether this fit is within `certifying_outside`."""
+    return _certified_outside.get()
 
 
 def upstream_doubt(estimator: BaseEstimator) -> str | None:
@@ -30,15 +50,15 @@ def upstream_doubt(estimator: BaseEstimator) -> str | None:
         if isinstance(outer, Pipeline) and (fitted := _fitted_steps(outer)):
             return (
                 f"the Pipeline's {type(fitted[0]).__name__} was fitted on the counted rows; pass "
-                "such steps to the estimator as preprocessor= instead"
+                f"such steps to the estimator as preprocessor= instead, {_WAY_OUT}"
             )
         if hasattr(outer, "best_params_") and hasattr(outer, "cv"):  # a search, now refitting
             return (
                 f"{name} chose its settings on the counted rows; pass them to the estimator as "
-                "param_grid= instead"
+                f"param_grid= instead, {_WAY_OUT}"
             )
         if _has_used_the_rows(outer, inner):
-            return f"{name} prepared its rows from the counted ones; fit the estimator on its own"
+            return f"{name} prepared its rows from the counted ones; fit it on its own, {_WAY_OUT}"
         inner = outer
     return None
 

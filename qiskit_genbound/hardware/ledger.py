@@ -18,7 +18,7 @@ from platformdirs import user_data_path
 from qiskit_genbound.errors import GenboundError, damaged
 from qiskit_genbound.runners.pubs import Raw
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 _APPLICATION_ID = 0x47424C47
 _TABLES = (
     """CREATE TABLE jobs (

@@ -42,6 +42,10 @@ class Pins:
         """Drop what no paid job depends on."""
         self.ledger.forget(self.prefix + key)
 
+    def has_proposals(self) -> bool:
+        """Whether it has any trained weights."""
+        return bool(self.ledger.keys(f"{self.prefix}proposal ")) or self.has_earlier_proposals()
+
     def has_earlier_proposals(self) -> bool:
         """Whether it has weights from the first defaults, whose keys are bare digests."""
         keys = (key.removeprefix(self.prefix) for key in self.ledger.keys(self.prefix))

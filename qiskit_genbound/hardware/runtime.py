@@ -145,6 +145,9 @@ class Runtime(Runner):
     ) -> Made:
         return self._pins.recall(key(), make, write, read) if self._pins else make()
 
+    def has_proposals(self) -> bool:
+        return self._pins is not None and self._pins.has_proposals()
+
     def has_earlier_proposals(self) -> bool:
         return self._pins is not None and self._pins.has_earlier_proposals()
 
@@ -166,10 +169,15 @@ class Runtime(Runner):
             cost = replace(cost, quota_left=quota, instance=self._connection.billed)
         return cost
 
-    def submit(self, *stages: Callable[[], Any]) -> Cost:
-        """Send the stages' jobs if they all fit the budget, and return without waiting for them."""
+    def approve(self, *stages: Callable[[], Any]) -> Cost:
+        """Refuse the stages unless they all fit the budget. Nothing is sent."""
         cost = self._priced(stages)
         self._approve(self._planned)
+        return cost
+
+    def submit(self, *stages: Callable[[], Any]) -> Cost:
+        """Send the stages' jobs if they all fit the budget, and return without waiting for them."""
+        cost = self.approve(*stages)
         with self._pass(SUBMIT):
             self._attempt(stages)
         return cost

@@ -13,6 +13,7 @@ from scipy import sparse
 from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.models.amplitudes import Encoding, encoding_angles
 from qiskit_genbound.models.formulas import Formula, formula_of
 
 Range = tuple[float, float] | None
@@ -44,13 +45,17 @@ class AngleMap:
         expressions: Sequence[ParameterExpression],
         inputs: Sequence[Parameter],
         weights: Sequence[Parameter],
+        encodings: Sequence[Encoding] = (),
     ) -> None:
         self.n_slots, self.n_inputs, self.n_weights = len(expressions), len(inputs), len(weights)
         index = {parameter: k for k, parameter in enumerate([*inputs, *weights])}
-        forms = [affine_form(expression) for expression in expressions]
+        encoded = {slot for each in encodings for slot in each.slots}
+        forms = [None if s in encoded else affine_form(e) for s, e in enumerate(expressions)]
         # For each non-affine slot, its arguments as indices into the inputs and then the weights.
         curved = {
-            slot: sorted(index[parameter] for parameter in expressions[slot].parameters)
+            slot: [0]
+            if slot in encoded
+            else sorted(index[parameter] for parameter in expressions[slot].parameters)
             for slot, form in enumerate(forms)
             if form is None
         }
@@ -72,7 +77,11 @@ class AngleMap:
 
         parameters = list(index)
         shapes: dict[Formula, list[list[int]]] = defaultdict(list)
-        for k, slot in enumerate(order):
+        variable = {slot: len(inputs) + k for k, slot in enumerate(order)}
+        self._encodings = [
+            (each.columns(inputs), [variable[s] for s in each.slots]) for each in encodings
+        ]
+        for k, slot in ((k, slot) for k, slot in enumerate(order) if slot not in encoded):
             formula = formula_of(expressions[slot], [parameters[i] for i in curved[slot]])
             shapes[formula].append([len(inputs) + k, slot, *curved[slot]])
         # One row for each use of a formula: its variable, its slot, then its arguments.
@@ -85,12 +94,14 @@ class AngleMap:
 
     def table(self, weights: Array, X: Array) -> Array:
         """The variables of each row. Weights are among them only if each row has its own."""
-        if not self._uses and weights.ndim == 1:
+        if not (self._uses or self._encodings) and weights.ndim == 1:
             return X
         table = np.empty((len(X), self.first_weight + (weights.ndim == 2) * self.n_weights))
         table[:, : self.n_inputs] = X
         if weights.ndim == 2:
             table[:, self.first_weight :] = weights
+        for columns, variables in self._encodings:
+            table[:, variables] = encoding_angles(np.c_[X, np.zeros(len(X))][:, columns])
         if self._uses:
             arguments = _side_by_side(weights, X)
             for formula, uses in self._uses.items():

@@ -1,5 +1,6 @@
 """The built-in models."""
 
+import itertools
 from collections.abc import Sequence
 
 from qiskit import QuantumCircuit
@@ -9,6 +10,7 @@ from qiskit.quantum_info import Pauli
 
 from qiskit_genbound import checks, limits
 from qiskit_genbound.errors import GenboundError
+from qiskit_genbound.models.amplitudes import amplitudes
 from qiskit_genbound.models.model import Model
 
 
@@ -47,6 +49,56 @@ def reuploading_model(n_qubits: int, n_features: int, layers: int) -> Model:
     return Model(circuit, x, w)
 
 
+def scaled_model(n_qubits: int, n_features: int, layers: int) -> Model:
+    """A re-uploading circuit with trainable input scales, meant for a head.
+
+    In each layer every qubit turns about Y and X in turn by a x + b until all features are in, with
+    weights a and b for each turn; in the first layer by (1 + a) x + b. A line of CZ stands between
+    layers, and a barrier after each. Each layer deals the features two places on.
+    """
+    turns = max(-(-checks.whole("n_features", n_features) // checks.whole("n_qubits", n_qubits)), 2)
+    circuit, x, w = _blank(n_qubits, n_features, layers, 2 * turns)
+    weights = iter(w)
+    for layer in range(layers):
+        for first in (0, 1) if layer else ():
+            for qubit in range(first, n_qubits - 1, 2):
+                circuit.cz(qubit, qubit + 1)
+        for qubit, turn in itertools.product(range(n_qubits), range(turns)):
+            step = n_qubits if n_qubits % n_features else n_qubits + 1
+            feature = x[(qubit + turn * step + 2 * layer) % n_features]
+            angle = (next(weights) + (0 if layer else 1)) * feature + next(weights)
+            (circuit.rx if turn % 2 else circuit.ry)(angle, qubit)
+        circuit.barrier()
+    return Model(circuit, x, w)
+
+
+def amplitude_model(n_features: int, layers: int = 3, n_qubits: int | None = None) -> Model:
+    """A row, padded with zeros and normalised, as the amplitudes of a state; then trainable layers.
+
+    Each layer is RY and RZ on every qubit, a line of CX and a barrier, and a last RY follows. By
+    default it has the fewest qubits that hold the features.
+    """
+    needed = max((checks.whole("n_features", n_features) - 1).bit_length(), 1)
+    n = needed if n_qubits is None else checks.whole("n_qubits", n_qubits, needed)
+    limits.check_count(n, limits.AMPLITUDE_QUBITS, "qubits for amplitudes", "use fewer features")
+    limits.check_count(
+        n * (2 * checks.whole("layers", layers) + 1), limits.WEIGHTS, "weights", "use fewer layers"
+    )
+    x, w = ParameterVector("x", n_features), ParameterVector("w", n * (2 * layers + 1))
+    circuit, weights = QuantumCircuit(n), iter(w)
+    circuit.append(amplitudes([*x, *[0.0] * (2**n - n_features)]), range(n))
+    for layer in range(layers + 1):
+        for qubit in range(n):
+            circuit.ry(next(weights), qubit)
+            if layer < layers:
+                circuit.rz(next(weights), qubit)
+        if layer < layers:
+            for qubit in range(n - 1, 0, -1):
+                circuit.cx(qubit, qubit - 1)
+            circuit.barrier()
+    return Model(circuit, x, w)
+
+
 def pauli_model(generators: Sequence[str]) -> Model:
     """The Pauli paper's circuit: RY(x) on every qubit, then exp(-i theta_j G_j) in list order.
 
@@ -67,10 +119,10 @@ def pauli_model(generators: Sequence[str]) -> Model:
 
 
 def _blank(
-    n_qubits: int, n_features: int, layers: int
+    n_qubits: int, n_features: int, layers: int, each: int = 3
 ) -> tuple[QuantumCircuit, list[Parameter], list[Parameter]]:
     limits.check_count(checks.whole("n_qubits", n_qubits), limits.QUBITS, "qubits", "use fewer")
-    weights = 3 * n_qubits * checks.whole("layers", layers)
+    weights = each * n_qubits * checks.whole("layers", layers)
     limits.check_count(weights, limits.WEIGHTS, "weights", "use fewer layers")
     uploads = checks.whole("n_features", n_features) * layers
     limits.check_count(uploads, limits.GATES, "encoding gates", "use fewer features")

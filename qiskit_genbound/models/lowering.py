@@ -14,6 +14,7 @@ from qiskit.quantum_info import Kraus
 from qiskit_genbound import limits
 from qiskit_genbound.errors import GenboundError, one_line
 from qiskit_genbound.models import transfers
+from qiskit_genbound.models.amplitudes import Encoding, encoding_circuit, is_encoding
 from qiskit_genbound.models.program import (
     ROTATION_AXES,
     STANDARD_GATES,
@@ -61,6 +62,7 @@ class Lowered:
     sources: list[int] = field(default_factory=list)
     expressions: list[ParameterExpression] = field(default_factory=list)
     delays: list[Wait] = field(default_factory=list)
+    encodings: list[Encoding] = field(default_factory=list)
 
 
 def lower(
@@ -87,6 +89,7 @@ class _Walk:
         self.weights = weights
         self.measured: set[int] = set()
         self.touched: set[int] = set()
+        self.turned: set[int] = set()
         self.visits = 0
 
     def visit(self, operation: Any, qubits: tuple[int, ...], noise: Placement, depth: int) -> None:
@@ -109,6 +112,8 @@ class _Walk:
         elif name in ("kraus", "quantum_channel"):
             channel = Kraus(operation.params) if name == "kraus" else _embedded_error(operation)
             self._add_noise([Channel(transfers.from_channel(channel), qubits)])
+        elif is_encoding(operation):
+            self._encode(operation, qubits, noise, depth)
         else:
             if (standard or _is_evolution(operation)) and self._trains(operation):
                 self.weights = frozenset()
@@ -118,6 +123,20 @@ class _Walk:
             if not (standard and self._primitive(operation, qubits)):
                 self._descend(operation, qubits, _SILENT if elementary or after else noise, depth)
             self._add_noise(after)
+
+    def _encode(
+        self, operation: Any, qubits: tuple[int, ...], noise: Placement, depth: int
+    ) -> None:
+        if self.turned.intersection(qubits):
+            raise GenboundError(
+                "an amplitude encoding must come before all other gates on its qubits"
+            )
+        first = len(self.out.expressions)
+        self.out.encodings.append(Encoding(tuple(operation.params), first))
+        tree = encoding_circuit(len(qubits), first)
+        for item in tree.data:
+            inner = tuple(qubits[tree.find_bit(qubit).index] for qubit in item.qubits)
+            self.visit(item.operation, inner, noise, depth + 1)
 
     def _add_noise(self, ops: list[Op]) -> None:
         self.out.ops += ops
@@ -150,6 +169,7 @@ class _Walk:
         elif name not in _IDLE:
             return False
         self.touched.update(qubits)
+        self.turned.update(() if name in (*_IDLE, "delay") else qubits)
         return True
 
     def _rotate(self, name: str, qubits: tuple[int, ...], angle: Any) -> None:

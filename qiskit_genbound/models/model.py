@@ -60,7 +60,8 @@ class Model:
         lowered = lower(circuit)
         self.circuit = circuit.copy()
         self.expressions, self.delays = lowered.expressions, lowered.delays
-        self.angles = AngleMap(lowered.expressions, self.inputs, self.weights)
+        self.angles = AngleMap(lowered.expressions, self.inputs, self.weights, lowered.encodings)
+        self.encodings = lowered.encodings
         self.ideal = Program(tuple(lowered.ops), tuple(range(self.n_qubits)))
         self.programs: dict[Any, Program] = {}
         self.has_default_observable = observable is None
@@ -151,7 +152,11 @@ class Model:
         """Identifies the function that the model computes, however its angles are spelled."""
         values = np.linspace(0.2, 0.8, self.n_inputs + self.n_weights).tolist()
         point = dict(zip(self.inputs + self.weights, values))
-        angles = [complex(expression.bind_all(point)) for expression in self.expressions]
+        if self.encodings:
+            row = np.array([values[: self.n_inputs]])
+            angles = list(self.angles(np.array(values[self.n_inputs :]), row)[0])
+        else:
+            angles = [complex(expression.bind_all(point)) for expression in self.expressions]
         rounded = (np.round(angles, 8) + 0.0).tolist()
         return hashlib.sha256(
             repr((self.gates_key, self.outputs_key, rounded)).encode()
@@ -159,7 +164,12 @@ class Model:
 
     def fingerprint(self) -> str:
         """Everything that decides the outputs, as text."""
-        parts = (self.inputs, self.weights, self.expressions)
+        parts = (
+            self.inputs,
+            self.weights,
+            self.expressions,
+            *(e.amplitudes for e in self.encodings),
+        )
         return repr((self.gates_key, self.outputs_key, [list(map(str, part)) for part in parts]))
 
     def with_outputs(self, outputs: Sequence[PauliSum]) -> "Model":

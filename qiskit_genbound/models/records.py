@@ -10,6 +10,7 @@ from qiskit.circuit import Barrier, Instruction, ParameterExpression, Reset
 from qiskit.circuit.library import UnitaryGate
 from qiskit.quantum_info import Kraus
 
+from qiskit_genbound.models.amplitudes import amplitudes, is_encoding
 from qiskit_genbound.models.lowering import custom_name, definition_of, is_standard
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.program import to_circuit
@@ -21,7 +22,7 @@ Edit = Callable[[Any, list[int]], Any]
 
 def model_to_record(model: Model, lowered: bool = False) -> dict[str, Any]:
     """With `lowered`, it is stored as plain rotations, whose slots no Qiskit can reorder."""
-    if lowered:
+    if lowered and not model.encodings:
         circuit = to_circuit(
             model.ideal.ops, model.ideal.wires, model.expressions, lambda _: Reset()
         )
@@ -89,7 +90,9 @@ def spelled_out(
         if item.name == "quantum_channel":  # Aer's own class comes back from QPY unable to run
             operation = Kraus(operation.definition).to_instruction()
         elementary = is_standard(operation) or isinstance(operation, Barrier | UnitaryGate)
-        if not elementary and operation.name != "kraus":
+        if is_encoding(operation):
+            operation = amplitudes(operation.params)
+        elif not elementary and operation.name != "kraus":
             operation = _carrying(operation, spelled_out(definition_of(operation), edit, qubits))
         elif edit is not None:
             operation = edit(operation, qubits)

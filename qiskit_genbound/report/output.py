@@ -9,12 +9,14 @@ import pandas as pd
 
 from qiskit_genbound.certificates.storage.files import to_text
 from qiskit_genbound.data.writing import check_free, to_csv, to_json, write_folder
+from qiskit_genbound.estimators.comparison import Comparison
 from qiskit_genbound.report import plots
-from qiskit_genbound.report.figures import drawn, single, tell_skipped
+from qiskit_genbound.report.figures import drawn, png, single, tell_skipped
 from qiskit_genbound.report.page import render_page
 from qiskit_genbound.workflows.analysis import Analysis
 from qiskit_genbound.workflows.sweep import Sweep
 
+COMPARISON_FILES = ("comparison.csv", "comparison.png", "model.json")
 REPORT_FILES = ("model.json", "report.json", "report.html")
 SWEEP_TABLE = "results.csv"
 
@@ -26,6 +28,13 @@ def write_report(analysis: Analysis, out: str | Path, overwrite: bool = False) -
     report = to_json(analysis.to_dict(), indent=1)
     contents = (to_text(analysis.certificate), report, render_page(analysis))
     return write_folder(Path(out), dict(zip(REPORT_FILES, contents)), overwrite)
+
+
+def write_comparison(found: Comparison, out: Path, overwrite: bool = False) -> list[Path]:
+    """Write the table, its plot and the winner's model into a folder: all three, or none."""
+    figure = single(partial(plots.comparison, found.table), 7, 1.3 + 0.32 * len(found.table))
+    contents = to_csv(found.table.reset_index()).encode(), png(figure), to_text(found.best).encode()
+    return write_folder(out, dict(zip(COMPARISON_FILES, contents)), overwrite)
 
 
 def write_results(

@@ -173,6 +173,18 @@ def error_against_shots(certificates: Mapping[int, Any], ax: Axes | None = None)
     return ax
 
 
+def comparison(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The table of a `Comparison`: each candidate's certificate, and its counted error."""
+    ax, rows = _axes(ax, (7, 1.3 + 0.32 * len(table))), range(len(table))
+    colours = [STATUS_COLOURS[status] for status in table["status"]]
+    ax.barh(rows, table["certificate"], color=colours, label="certificate, for all at once")
+    ax.plot(table["counted_error"], rows, "o", color="white", mec="black", label="counted rows")
+    ax.set_yticks(rows, [_literal(str(name)) for name in table.index])
+    ax.set(xlabel="error", xlim=(0, None), ylim=(len(table) - 0.4, -0.6))
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
+    return ax
+
+
 def sweep_curve(
     table: pd.DataFrame,
     x: str,

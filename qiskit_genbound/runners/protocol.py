@@ -143,6 +143,10 @@ class Runner(ABC):
         """`make()`. A runner that resumes stores it under `key()`, and reads that back instead."""
         return make()
 
+    def has_proposals(self) -> bool:
+        """Whether `recall` holds any predictor."""
+        return self.has_earlier_proposals()
+
     def has_earlier_proposals(self) -> bool:
         """Whether `recall` holds predictors that were trained under the first defaults."""
         return False

@@ -18,13 +18,15 @@ from qiskit_genbound.runners.protocol import Runner, check_call
 from qiskit_genbound.simulator.runner import live_weights
 from qiskit_genbound.threads import serial_blas
 from qiskit_genbound.training import optimisers
+from qiskit_genbound.training.head import HeadObjective, head_loss, with_features
 from qiskit_genbound.training.loss_gradient import Objective
-from qiskit_genbound.training.losses import check_weighted_labels, loss_for
-from qiskit_genbound.training.task import infer_task
+from qiskit_genbound.training.losses import check_weighted_labels, loss_for, swing
+from qiskit_genbound.training.task import batch_targets, infer_task
 
 # optimiser: (steps, learning rate)
 _DEFAULTS = {"lbfgs": (80, 1.0), "adam": (60, 0.2), "spsa": (300, 0.1), "natural": (20, 0.5)}
-WEIGHT_DECAY = 0.005
+WEIGHT_DECAY, HEAD_DECAY = 0.005, 1.2
+_HEAD_SPREAD = 0.1
 _SCREENING_ROWS = 512
 _THREADED_ROWS = 4096
 _METRIC_ROWS = 32
@@ -54,10 +56,17 @@ class TrainingOptions:
 
 @dataclass(frozen=True, repr=False)
 class Fit(Readable):
-    """Trained weights, and the training loss after each step of the run that found them."""
+    """Trained weights, and the training loss after each step of the run that found them.
+
+    Attributes:
+        head: If one was trained, the outputs are `values @ head[:-1] + head[-1]`.
+        model: The model whose observables give those values.
+    """
 
     weights: Array
     history: list[float]
+    head: Array | None = None
+    model: Model | None = None
 
     def __str__(self) -> str:
         losses = f", loss {self.history[0]:.4g} -> {self.history[-1]:.4g}" if self.history else ""
@@ -73,6 +82,8 @@ def train(
     initial: Any = None,
     seed: int | None = None,
     task: str = "auto",
+    classes: Any = None,
+    head: bool = False,
     **options: Any,
 ) -> Fit:
     """Minimise a loss on these rows. Weights that cannot affect the output stay where they start.
@@ -81,47 +92,52 @@ def train(
         initial: Starting weights. By default several random starts are tried.
         seed: By default the runner's.
         task: As for `certify`.
+        classes: The labels in the outputs' order, for rows that may not hold them all.
+        head: Also train a linear head on the observables, as `certify` does.
         optimizer: "lbfgs" (the default on exact values), "adam" (the default on shots), "spsa" or
             "natural" (the QFIM paper's natural gradient).
         loss: "logistic" (the default for labels), "squared" or "cross-entropy".
         steps: Iterations of each start.
         learning_rate: For all optimisers but L-BFGS.
-        starts: How many random starts; by default 6 on exact values and 1 on shots.
+        starts: How many random starts; by default 6 on exact values, and 1 on shots or with a
+            head.
         weight_decay: The loss gains this times |w|^2 / rows, in nats a row for the logistic loss.
-            By default 0.005.
+            By default 0.005, and 1.2 with a head.
         class_weight: "balanced", or {label: weight} for each class's rows in the loss.
         progress: Show a bar; by default only on a terminal.
     """
     check_call(model, runner)
     X, settings = model.check_rows(X), TrainingOptions.of(options)
     labels = checked_labels(y, len(X))
-    model, meaning = infer_task(model, labels, task)
+    model = with_features(model) if checks.flag("head", head) else model
+    model, meaning = infer_task(model, labels, task, classes, head=head)
     random = np.random.default_rng(runner.seed if seed is None else checks.whole("seed", seed, 0))
-    check_weighted_labels(settings.class_weight, labels)
-    targets = meaning.encode(labels)
-    loss = loss_for(model, meaning, X, runner, settings.loss).weighted(
-        settings.class_weight, targets
+    check_weighted_labels(settings.class_weight, labels if classes is None else np.asarray(classes))
+    targets = batch_targets(meaning, labels)
+    loss = (
+        head_loss(meaning, settings.loss)
+        if head
+        else loss_for(model, meaning, X, runner, settings.loss)
+    )
+    objective = Objective(
+        model, X, targets, loss.weighted(settings.class_weight, targets), runner, random
     )
     if initial is not None:
         checks.unused("with initial weights", starts=settings.starts)
     start = None if initial is None else model.check_weights(initial)
-    return fit(Objective(model, X, targets, loss, runner, random), settings, start)
+    found = (
+        fit_with_head(objective, settings, start, runner)
+        if head
+        else fit(objective, settings, start)
+    )
+    return replace(found, model=model)
 
 
 def fit(objective: Objective, settings: TrainingOptions, initial: Array | None = None) -> Fit:
     """`train` on checked arguments."""
     model, exact = objective.model, objective.runner.exact
-    name = checks.one_of(
-        "optimizer", settings.optimizer or ("lbfgs" if exact else "adam"), _DEFAULTS
-    )
-    if name == "lbfgs" and not exact:
-        raise GenboundError(
-            'L-BFGS needs exact gradients; with shots use optimizer="adam" or "spsa"'
-        )
-    if name == "lbfgs":
-        checks.unused("for L-BFGS, which finds its own steps", learning_rate=settings.learning_rate)
-    steps = checks.whole("steps", _DEFAULTS[name][0] if settings.steps is None else settings.steps)
-    settings = replace(settings, optimizer=name, steps=steps)
+    settings = _completed(settings, exact)
+    steps = settings.steps or 0
     live = live_weights(model, model.ideal)
     if not len(live):
         return Fit(np.zeros(model.n_weights) if initial is None else initial, [])
@@ -145,6 +161,50 @@ def fit(objective: Objective, settings: TrainingOptions, initial: Array | None =
         return _descend(objective, settings, live, best.weights, advance) if screen else best
 
 
+def fit_with_head(
+    objective: Objective, settings: TrainingOptions, initial: Array | None, predicting: Runner
+) -> Fit:
+    """`fit` for a circuit and its head together. `predicting` is where they will run."""
+    model, exact = objective.model, objective.runner.exact
+    if settings.weight_decay is None:
+        settings = replace(settings, weight_decay=HEAD_DECAY)
+    if (settings := _completed(settings, exact)).optimizer == "natural":
+        raise GenboundError('a head has no QFIM; use optimizer="lbfgs", "adam" or "spsa"')
+    both = HeadObjective(objective, swing(model, objective.X, predicting), predicting.shots)
+    live = live_weights(model, model.ideal)
+    count = checks.whole("starts", 1 if settings.starts is None else settings.starts)
+    starts = np.zeros((count if initial is None else 1, model.n_weights + both.size))
+    starts[:, live] = _HEAD_SPREAD * objective.random.standard_normal((len(starts), len(live)))
+    if initial is not None:
+        starts[0, : model.n_weights] = initial
+    if not exact:
+        _announce(objective, settings, list(starts), both)
+    free = np.r_[live, model.n_weights + np.arange(both.size)].astype(int)
+    with (
+        progress_bar("Training", (settings.steps or 0) * len(starts), settings.progress) as advance,
+        serial_blas(len(objective.X) > _THREADED_ROWS),
+    ):
+        fits = [_descend(objective, settings, free, start, advance, both) for start in starts]
+    best = min(fits, key=lambda found: found.history[-1] if found.history else np.inf)
+    weights, head = both.parts(best.weights)
+    return Fit(weights, best.history, head)
+
+
+def _completed(settings: TrainingOptions, exact: bool) -> TrainingOptions:
+    """With the optimiser and the steps filled in."""
+    name = checks.one_of(
+        "optimizer", settings.optimizer or ("lbfgs" if exact else "adam"), _DEFAULTS
+    )
+    if name == "lbfgs" and not exact:
+        raise GenboundError(
+            'L-BFGS needs exact gradients; with shots use optimizer="adam" or "spsa"'
+        )
+    if name == "lbfgs":
+        checks.unused("for L-BFGS, which finds its own steps", learning_rate=settings.learning_rate)
+    steps = checks.whole("steps", _DEFAULTS[name][0] if settings.steps is None else settings.steps)
+    return replace(settings, optimizer=name, steps=steps)
+
+
 def _random_starts(objective: Objective, live: Array, count: int) -> list[Array]:
     starts = np.zeros((count, objective.model.n_weights))
     spreads = np.resize([0.3, 1.0], count)[:, None] if count > 1 else 0.6
@@ -156,9 +216,14 @@ def _metric_rows(objective: Objective) -> Array:
     return objective.X[: _METRIC_ROWS if objective.runner.exact else _MEASURED_METRIC_ROWS]
 
 
-def _announce(objective: Objective, settings: TrainingOptions, starts: list[Array]) -> None:
+def _announce(
+    objective: Objective,
+    settings: TrainingOptions,
+    starts: list[Array],
+    with_head: HeadObjective | None = None,
+) -> None:
     """Tell the runner of the whole run, so that one over budget never starts."""
-    requests = objective.requests(starts[0], slope=settings.optimizer != "spsa")
+    requests = (with_head or objective).requests(starts[0], slope=settings.optimizer != "spsa")
     if settings.optimizer == "spsa":
         requests *= 2
     elif settings.optimizer == "natural":
@@ -175,8 +240,10 @@ def _descend(
     live: Array,
     start: Array,
     advance: Callable[[], None],
+    with_head: HeadObjective | None = None,
 ) -> Fit:
     assert settings.optimizer
+    minimised = with_head or objective
     history: list[float] = []
     # The squared loss is about a hundred times flatter than the logistic one.
     unit = 0.01 if objective.loss.name == "squared" else 1.0
@@ -195,10 +262,10 @@ def _descend(
         return weights
 
     def value(point: Array) -> float:
-        return objective.value(whole(point)) + decay * float(point @ point)
+        return minimised.value(whole(point)) + decay * float(point @ point)
 
     def slope(point: Array) -> tuple[float, Array]:
-        loss, gradient = objective.value_and_slope(whole(point))
+        loss, gradient = minimised.value_and_slope(whole(point))
         return loss + decay * float(point @ point), gradient[live] + 2 * decay * point
 
     def metric(point: Array) -> Array:

@@ -19,7 +19,7 @@ from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Request, Runner, check_call
 from qiskit_genbound.simulator.runner import exact_twin, live_slots
 from qiskit_genbound.training.losses import Loss, loss_for
-from qiskit_genbound.training.task import infer_task
+from qiskit_genbound.training.task import batch_targets, infer_task
 
 # A job takes one shots value, so a row gets more shots by appearing more often.
 _PORTIONS = 4
@@ -149,6 +149,7 @@ def loss_gradient(
     allocation: str | None = None,
     seed: int | None = None,
     task: str = "auto",
+    classes: Any = None,
 ) -> Estimate:
     """The gradient of the mean training loss, shaped (d,).
 
@@ -157,11 +158,12 @@ def loss_gradient(
         allocation: "weighted" (the default) gives each row shots by its loss's slope and
             curvature, for the same total as "uniform".
         task: As for `certify`.
+        classes: The labels in the outputs' order, for a batch that may not hold them all.
     """
     check_call(model, runner)
     weights, X = model.check_weights(weights), model.check_rows(X)
     labels = checked_labels(y, len(X))
-    model, meaning = infer_task(model, labels, task)
+    model, meaning = infer_task(model, labels, task, classes)
     if runner.exact:
         checks.unused("without shots", allocation=allocation)
     weighted = (
@@ -170,7 +172,9 @@ def loss_gradient(
     # Scaled without regard to shots, so that the same loss is measured at any number of them.
     chosen = loss_for(model, meaning, X, exact_twin(runner), loss)
     random = np.random.default_rng(runner.seed if seed is None else seed)
-    objective = Objective(model, X, meaning.encode(labels), chosen, runner, random, weighted)
+    objective = Objective(
+        model, X, batch_targets(meaning, labels), chosen, runner, random, weighted
+    )
     if runner.direct:
         return Estimate(objective.value_and_slope(weights)[1], np.zeros(len(weights)), 0)
     runner.foresee(model, [[request] for request in objective.requests(weights, slope=True)])

@@ -102,14 +102,24 @@ def loss_for(model: Model, task: Task, X: Array, runner: Runner, name: str | Non
     name = name or ("logistic" if isinstance(task, Classification) else "squared")
     if checks.one_of("loss", name, LOSSES) != "squared" and isinstance(task, Regression):
         raise GenboundError(f"regression trains on the squared loss, not the {name} loss")
-    size = max(float(np.diff(model.output_ranges).max()) / 2, _LEAST_CHANCE)
+    size = _half_range(model)
     sharpness = _SHARPNESS / size
     if name == "logistic":
-        sharpness = _SHARPNESS / max(_amplitude(model, X, runner) or size, 1e-6 * size)
+        sharpness = _SHARPNESS / swing(model, X, runner)
         if runner.shots:
             # A margin smaller than the shot noise is no margin; 1.7 matches logistic to normal.
             sharpness = min(sharpness, 1.7 * math.sqrt(runner.shots) / size)
     return Loss(name, task, model.output_ranges, sharpness)
+
+
+def swing(model: Model, X: Array, runner: Runner) -> float:
+    """How far noise lets the outputs move to either side."""
+    size = _half_range(model)
+    return max(_amplitude(model, X, runner) or size, 1e-6 * size)
+
+
+def _half_range(model: Model) -> float:
+    return max(float(np.diff(model.output_ranges).max()) / 2, _LEAST_CHANCE)
 
 
 def _amplitude(model: Model, X: Array, runner: Runner) -> float | None:

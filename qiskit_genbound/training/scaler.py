@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
+from qiskit_genbound.data.labels import is_labelled, is_quantity, present_labels
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.training.missing_cells import numbers_with_gaps
@@ -18,6 +19,8 @@ _MOST_CATEGORIES = 32
 _GAP = "nan"
 # The total rotation, in radians, that one standard deviation of the leading feature should cause.
 _TURN = 0.8
+# With a head, the same for all features together, which keeps the circuit smooth in them.
+_HEAD_TURN = 1.0
 
 
 class AngleScaler(TransformerMixin, BaseEstimator):
@@ -30,18 +33,34 @@ class AngleScaler(TransformerMixin, BaseEstimator):
         spread: The standard deviation of the widest angle.
         standardize: Give all numeric columns one scale, and clip them at 4 standard deviations.
             Turn it off where they share a unit, as pixels do.
+        for_head: Let `spread` be the root of all the angles' variances together, and if columns
+            are reduced, keep first the directions in which the labels differ.
+        constant: Make the last output 1. As amplitudes, rows then keep their length and sign.
     """
 
     def __init__(
-        self, n_components: int | None = None, spread: float = _TURN, standardize: bool = True
+        self,
+        n_components: int | None = None,
+        spread: float = _TURN,
+        standardize: bool = True,
+        for_head: bool = False,
+        constant: bool = False,
     ) -> None:
         self.n_components = n_components
         self.spread = spread
         self.standardize = standardize
+        self.for_head = for_head
+        self.constant = constant
 
     @classmethod
-    def for_model(cls, model: Model, standardize: bool = True) -> "AngleScaler":
-        """A scaler for the model's inputs, gentler the more often the circuit reads each."""
+    def for_model(
+        cls, model: Model, standardize: bool = True, for_head: bool = False
+    ) -> "AngleScaler":
+        """A scaler for the model's inputs: for a head, or gentler the more often each is read."""
+        if model.encodings:
+            return cls(model.n_inputs, _HEAD_TURN, standardize, True, True)
+        if for_head:
+            return cls(model.n_inputs, _HEAD_TURN, standardize, for_head)
         uploads = len(model.angles.input_slots) / max(model.n_inputs, 1)
         return cls(model.n_inputs, _TURN / max(uploads, 1.0), standardize)
 
@@ -67,8 +86,20 @@ class AngleScaler(TransformerMixin, BaseEstimator):
         count = (
             width if self.n_components is None else checks.whole("n_components", self.n_components)
         )
-        self.components_ = np.eye(width, count) if width <= count else _principal(centred, count)
-        self.components_ *= self.spread / ((centred @ self.components_).std(axis=0).max() or 1.0)
+        count -= self.constant and self.n_components is not None
+        if width <= count:
+            self.components_ = np.eye(width, count)
+        else:
+            telling = (
+                _telling(centred, y, count)
+                if self.for_head and y is not None
+                else np.empty((width, 0))
+            )
+            rest = centred - centred @ telling @ telling.T if telling.size else centred
+            self.components_ = np.hstack([telling, _principal(rest, count - telling.shape[1])])
+        spreads = (centred @ self.components_).std(axis=0)
+        size = np.linalg.norm(spreads) if self.for_head else spreads.max()
+        self.components_ *= self.spread / (size or 1.0)
         return self
 
     def transform(self, X: Any) -> Array:
@@ -83,7 +114,8 @@ class AngleScaler(TransformerMixin, BaseEstimator):
                     f"X has the column {given!r} where the scaler was fitted on {fitted!r}; pass "
                     "the same columns in the same order"
                 )
-        return self._centre(self._code(table)) @ self.components_
+        angles = self._centre(self._code(table)) @ self.components_
+        return np.c_[angles, np.ones(len(angles))] if self.constant else angles
 
     def describe(self) -> str:
         """What the fitted scaler does, in words."""
@@ -92,8 +124,8 @@ class AngleScaler(TransformerMixin, BaseEstimator):
         if any(known is not None for known in self.categories_):
             steps.insert(0, "text one-hot coded")
         if width > count:
-            steps.append(f"PCA to {count}")
-        return ", ".join(steps)
+            steps.append(f"{'label directions and ' * self.for_head}PCA to {count}")
+        return ", ".join(steps + ["with a constant"] * self.constant)
 
     def _centre(self, coded: Array) -> Array:
         centred = (coded - self.mean_) * self.gain_
@@ -146,6 +178,17 @@ def _categories(column: Array, kind: Any) -> list[str] | None:
         return None
     values, counts = np.unique(_words(column), return_counts=True)
     return sorted(values[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]].tolist())
+
+
+def _telling(centred: Array, y: Any, most: int) -> Array:
+    """Orthonormal axes for the classes' means, or for how the columns vary with an amount."""
+    labels = np.asarray(y)
+    known = is_labelled(labels)
+    labels = present_labels(labels)
+    targets = labels[:, None] if is_quantity(labels) else labels[:, None] == np.unique(labels)
+    means = (targets - targets.mean(axis=0)).T @ centred[known]
+    axes = _principal(means, most) if len(labels) else np.empty((centred.shape[1], 0))
+    return axes[:, axes.any(axis=0)]
 
 
 def _principal(centred: Array, count: int) -> Array:

@@ -89,7 +89,14 @@ def _step_to_record(step: Any) -> dict[str, Any]:
         fitted = {
             name: getattr(step, name) for name in (*_ANGLE_ARRAYS, "categories_", "marks_gaps_")
         }
-        return {"kind": "angles", **fitted, "standardize": step.standardize, "names": names}
+        return {
+            "kind": "angles",
+            **fitted,
+            "standardize": step.standardize,
+            "for_head": step.for_head,
+            "constant": step.constant,
+            "names": names,
+        }
     if isinstance(step, Affine):
         return {"kind": "affine", **vars(step)}
     kind = type(step)
@@ -113,7 +120,11 @@ def _step_from_record(record: dict[str, Any]) -> Any:
         return Affine(**parts)
     from qiskit_genbound.training.scaler import AngleScaler
 
-    step = AngleScaler(standardize=record["standardize"])
+    step = AngleScaler(
+        standardize=record["standardize"],
+        for_head=record.get("for_head", False),
+        constant=record.get("constant", False),
+    )
     step.categories_, step.n_features_in_ = record["categories_"], len(record["categories_"])
     step.marks_gaps_ = record.get("marks_gaps_", False)  # before format 3, None was a word
     for name in _ANGLE_ARRAYS:

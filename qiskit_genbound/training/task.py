@@ -120,11 +120,13 @@ def task_from_record(record: dict[str, Any]) -> Task:
     return Regression(tuple(record["y_range"]), tuple(record["output_range"]), record["loss"])
 
 
-def task_kind(model: Model, y: Array, kind: str, classes: Any = None, y_range: Any = None) -> str:
+def task_kind(
+    model: Model, y: Array, kind: str, classes: Any = None, y_range: Any = None, head: bool = False
+) -> str:
     """Whether it is "classification" or "regression", if `kind` leaves that to the labels."""
     if checks.one_of("task", kind, TASKS) != "auto":
         return kind
-    told_classes = classes is not None or len(model.outputs) > 1
+    told_classes = classes is not None or (len(model.outputs) > 1 and not head)
     regression = y_range is not None or (not told_classes and is_quantity(y))
     return "regression" if regression else "classification"
 
@@ -136,15 +138,28 @@ def infer_task(
     classes: Any = None,
     y_range: Any = None,
     loss: str | None = None,
+    head: bool = False,
 ) -> tuple[Model, Task]:
-    """The task, and the model with one output for each class if it needs that."""
-    if task_kind(model, y, kind, classes, y_range) == "regression":
+    """The task, and the model with one output for each class if it needs that and has no head."""
+    if task_kind(model, y, kind, classes, y_range, head) == "regression":
         checks.unused("for regression", classes=classes)
         targets = checks.finite("y", present_labels(y))
-        return model, _regression(model, targets, y_range, "squared" if loss is None else loss)
+        ranges = np.array([[-1.0, 1.0]]) if head else model.output_ranges
+        return model, _regression(ranges, targets, y_range, "squared" if loss is None else loss)
 
     checks.unused("for classification", y_range=y_range)
     checks.unused("for classification, which certifies the error rate", loss=loss)
+    labels = checked_classes(y, classes)
+    if head:
+        return model, Classification(labels)
+    if len(model.outputs) == 1 and len(labels) == 2:
+        low, high = model.output_ranges[0]
+        return model, Classification(labels, 0.0 if low < -TIE < TIE < high else (low + high) / 2)
+    return _with_output_per_class(model, len(labels)), Classification(labels)
+
+
+def checked_classes(y: Array, classes: Any) -> Array:
+    """The given classes, or those of y."""
     found = distinct_labels(y)
     labels = found if classes is None else np.asarray(classes)
     if labels.ndim != 1 or len(np.unique(labels)) != len(labels):
@@ -152,19 +167,26 @@ def infer_task(
     most = max(len(labels), len(found))
     limits.check_count(most, limits.CLASSES, "classes", 'for numbers, use task="regression"')
     if len(labels) < 2:
-        raise GenboundError(f"y holds one class only ({labels.tolist()}); at least two are needed")
+        raise GenboundError(
+            f"y holds one class only ({labels.tolist()}); list at least two as classes="
+        )
     strays = [label for label in found.tolist() if label not in labels.tolist()]
     if strays and len(found) - len(strays) < len(labels):  # a listed class is absent: a misspelling
         raise GenboundError(f"the label {strays[0]!r} is not among {labels.tolist()}")
-    if len(model.outputs) == 1 and len(labels) == 2:
-        low, high = model.output_ranges[0]
-        return model, Classification(labels, 0.0 if low < -TIE < TIE < high else (low + high) / 2)
-    return _with_output_per_class(model, len(labels)), Classification(labels)
+    return labels
 
 
-def _regression(model: Model, y: Array, y_range: Any, loss: str) -> Regression:
-    low, high = model.output_ranges[0].tolist()
-    if len(model.outputs) > 1 or low == high:
+def batch_targets(task: Task, y: Array) -> Array:
+    """The targets of rows that must all have one."""
+    targets = task.encode(y)
+    if len(strays := y[~task.has_target(targets)]):
+        raise GenboundError(f"the label {strays.tolist()[0]!r} is not among classes=")
+    return targets
+
+
+def _regression(ranges: Array, y: Array, y_range: Any, loss: str) -> Regression:
+    low, high = ranges[0].tolist()
+    if len(ranges) > 1 or low == high:
         raise GenboundError("regression needs a model with one observable that is not constant")
     if y_range is None and not low - 1e-9 <= y.min() <= y.max() <= high + 1e-9:
         raise GenboundError(

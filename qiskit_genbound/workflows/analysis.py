@@ -10,6 +10,7 @@ from qiskit_genbound.certificates.circuit_predictor import circuit_of
 from qiskit_genbound.certificates.counting import Frozen
 from qiskit_genbound.data.labels import distinct_labels
 from qiskit_genbound.display import Readable
+from qiskit_genbound.estimators.baseline import Baseline
 from qiskit_genbound.geometry.estimates import Estimate
 from qiskit_genbound.geometry.fisher import Fisher
 from qiskit_genbound.geometry.lipschitz import largest_norm
@@ -18,7 +19,7 @@ from qiskit_genbound.workflows.qfim_summary import fisher_dict, reduction_dict
 from qiskit_genbound.workflows.setup import Setup
 from qiskit_genbound.workflows.summary import summary_text
 
-FORMAT, FORMAT_VERSION = "genbound-report", 3
+FORMAT, FORMAT_VERSION = "genbound-report", 4
 _PACKAGES = (
     "qiskit-genbound",
     "qiskit",
@@ -44,6 +45,7 @@ class Analysis(Readable):
         fitted_qfim: With shots, that of a twin fitted to others. No formula uses it.
         reduction: If the QFIM may be singular, the model without its redundant weights.
         qfim_reason: Why the QFIM has the method that it has.
+        baseline: How the predictor compares with a classical one.
     """
 
     setup: Setup
@@ -58,6 +60,7 @@ class Analysis(Readable):
     fitted_qfim: Fisher | None = None
     reduction: Reduction | None = None
     qfim_reason: str = ""
+    baseline: Baseline | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain data; docs/formats.md lists the keys."""
@@ -85,10 +88,12 @@ class Analysis(Readable):
                 "qubits": model.n_qubits,
                 "inputs": model.n_inputs,
                 "weights": model.n_weights,
+                "head": None if circuit is None or circuit.head is None else circuit.head.size,
             },
             "train_error": self.train_error,
             "counted_error": found.terms.get("error_rate", found.empirical),
             "certificate": found.to_dict(),
+            "baseline": self.baseline and {**vars(self.baseline), "sentence": str(self.baseline)},
             "gradients": gradients,
             "qfim": fisher_dict(self.qfim, reason=self.qfim_reason),
             "fitted_qfim": fisher_dict(self.fitted_qfim, contradicted_by_qfim=contradicted),

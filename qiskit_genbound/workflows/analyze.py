@@ -17,7 +17,7 @@ def analyze(data: Any, model: Model | str | None = None, **options: Any) -> Anal
 
     Args:
         data: A built-in set's name, a file, or a `Dataset`.
-        model: A `Model`, "paper" or "reuploading".
+        model: A `Model`, or a built-in one's name.
         options: `method` may also be a `Method`, and any method's own options are keywords.
             `groups` may also hold an identifier for each row.
     """

@@ -42,6 +42,7 @@ def study_to_record(study: Study) -> dict[str, Any]:
         "dataset": setup.dataset.to_record(),
         "model": model_to_record(setup.model),
         "from_objects": setup.from_objects,
+        "design": {name: getattr(setup, name) for name in ("own_model", "head", "scaled")},
         "runner": {
             **runner_to_record(runner, frozen.model),
             "options": runner.options,
@@ -113,7 +114,9 @@ def study_from_record(record: dict[str, Any], name: str, places: dict[str, Any])
         record["metric"],
         tuple(record["promises"]),
     )
-    setup = Setup(spec, data, model, from_objects=record["from_objects"])
+    setup = Setup(
+        spec, data, model, from_objects=record["from_objects"], **record.get("design", {})
+    )
     if "qfim" not in record:  # before format 5
         options = record["qfim_options"]
         record["qfim"] = options and {"options": options, "rows": record["probed"]}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from qiskit_genbound import checks
 from qiskit_genbound.certificates.counting import Frozen
 from qiskit_genbound.certificates.freezing import for_metric, freeze
-from qiskit_genbound.certificates.methods.base import Method, resolve
+from qiskit_genbound.certificates.methods.base import Method, free_rows, resolve
 from qiskit_genbound.certificates.problem import Call
 from qiskit_genbound.certificates.split import Split
 from qiskit_genbound.checks import Array
@@ -17,6 +17,7 @@ from qiskit_genbound.data.labels import distinct_labels, is_quantity, present_la
 from qiskit_genbound.data.tables import read_table
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.estimators import defaults
+from qiskit_genbound.estimators.tuning import with_best_scale
 from qiskit_genbound.models.files import load_model
 from qiskit_genbound.models.library import paper_model
 from qiskit_genbound.models.model import Model
@@ -38,6 +39,8 @@ class Setup:
     Attributes:
         own_model: The user chose the circuit, so no default had a say in it.
         from_objects: The spec alone cannot repeat it.
+        head: A linear head is trained too.
+        scaled: The circuit is the `scaled_model`.
     """
 
     spec: Spec
@@ -45,6 +48,8 @@ class Setup:
     model: Model
     own_model: bool = False
     from_objects: bool = False
+    head: bool = False
+    scaled: bool = False
 
     @classmethod
     def read(
@@ -55,12 +60,16 @@ class Setup:
         if spec.groups is not None and (dataset or spec.built_in):
             rows = rows.with_groups(str(spec.groups))
         built = model or _build_model(spec, rows)
-        return cls(spec, rows, built, bool(model or spec.circuit), bool(dataset or model))
+        scaled = not model and _built_in(spec, rows) == "scaled"
+        head = scaled and _takes_a_head(spec) if spec.head is None else spec.head
+        return cls(
+            spec, rows, built, bool(model or spec.circuit), bool(dataset or model), head, scaled
+        )
 
     @property
     def is_regression(self) -> bool:
         """Whether the labels are amounts."""
-        return _is_regression(self.spec, self.dataset, len(self.model.outputs))
+        return _is_regression(self.spec, self.dataset, 1 if self.head else len(self.model.outputs))
 
     def on_rows(self, places: Array) -> "Setup":
         """With those rows alone, and the task of the whole table."""
@@ -96,8 +105,13 @@ class Setup:
         """The spec's predictors for some of its rows. `changes` replace options of `certify`."""
         spec = self.spec
         method = changes.pop("method", None) or self.method(runner)
-        options = {"delta": spec.delta, **self.certify_options(split, method, runner), **changes}
-        return freeze(self.model, split, None, runner, method=method, seed=spec.seed, **options)
+        options = {"model": self.model, **self.certify_options(split, method, runner)}
+        if self.own_model and spec.scale and not split.earlier:
+            call = Call(True, exact=runner.exact)
+            free = free_rows(for_metric(method, spec.metric, call), split, call)
+            options = with_best_scale(split, free, options, runner, spec.seed)
+        options = {"delta": spec.delta, **options, **changes}
+        return freeze(X=split, y=None, runner=runner, method=method, seed=spec.seed, **options)
 
     def certify_options(self, split: Split, method: Method, runner: Runner) -> dict[str, Any]:
         """The options of `certify`. The task is that of the whole table, whatever the split has."""
@@ -106,10 +120,11 @@ class Setup:
             "metric": spec.metric,
             "training": {"optimizer": spec.optimizer},
             "early_stop": spec.early_stop,
+            "head": self.head and not split.earlier,
         }
         if spec.scale:
             options["preprocessor"] = defaults.default_scaler(
-                self.model, data.X, not data.shared_unit
+                self.model, data.X, not data.shared_unit, self.scaled and not split.earlier
             )
         if not self.is_regression:
             return {**options, "task": "classification", "classes": data.classes}
@@ -140,10 +155,13 @@ def _class_count(spec: Spec, data: Dataset) -> int:
     """How many classes the certificate will list."""
     if (count := len(data.classes or distinct_labels(data.y))) <= 2 or data.classes:
         return count
+    return len(defaults.listed_classes(_split(spec, data), *_method_and_call(spec)))
+
+
+def _method_and_call(spec: Spec) -> tuple[Method, Call]:
     options = {k: v for k, v in spec.method_options.items() if not k.endswith("_runner")}
     call = Call(spec.scale, exact=spec.runner_kind == "exact")
-    method = for_metric(resolve(spec.method, options), spec.metric, call)
-    return len(defaults.listed_classes(_split(spec, data), method, call))
+    return for_metric(resolve(spec.method, options), spec.metric, call), call
 
 
 def _simulation(kind: str, noise: Any, shots: int, spec: Spec) -> Runner:
@@ -173,18 +191,33 @@ def _is_regression(spec: Spec, data: Dataset, outputs: int) -> bool:
     return outputs == 1 and is_quantity(data.y)
 
 
+def _takes_a_head(spec: Spec) -> bool:
+    return defaults.takes_a_head(*_method_and_call(spec), {"optimizer": spec.optimizer})
+
+
+def _classes(spec: Spec, data: Dataset) -> int:
+    outputs = 1 if spec.head else len(spec.observable or [0])
+    return 0 if _is_regression(spec, data, outputs) else _class_count(spec, data)
+
+
+def _built_in(spec: Spec, data: Dataset) -> str | None:
+    """The name of the circuit, unless it is a file's."""
+    if spec.circuit or spec.model:
+        return spec.model
+    if data.name in ("iris", "digits") and spec.qubits is None and _classes(spec, data) == 2:
+        return "paper"
+    usual = not spec.observable and _takes_a_head(spec)
+    return "scaled" if (usual if spec.head is None else spec.head) else "reuploading"
+
+
 def _build_model(spec: Spec, data: Dataset) -> Model:
     observable = spec.observable and (
         spec.observable if len(spec.observable) > 1 else spec.observable[0]
     )
     if spec.circuit:
         return load_model(spec.circuit, spec.inputs, observable)
-    columns = data.X.shape[1]
-    classes = (
-        0 if _is_regression(spec, data, len(spec.observable or [0])) else _class_count(spec, data)
-    )
-    papers_task = data.name in ("iris", "digits") and classes == 2 and spec.qubits is None
-    if spec.model == "paper" or (spec.model is None and papers_task):
+    columns, name = data.X.shape[1], _built_in(spec, data)
+    if name == "paper":
         if spec.qubits not in (None, 2):
             raise GenboundError(
                 'the paper\'s circuit has 2 qubits; use model "reuploading" for more'
@@ -193,6 +226,16 @@ def _build_model(spec: Spec, data: Dataset) -> Model:
         model = paper_model(
             columns if columns <= 4 or not spec.scale else 2, spec.layers or _PAPER_LAYERS
         )
+    elif name == "scaled":
+        model = defaults.head_model(
+            defaults.coded_width(data.X), spec.qubits, spec.layers, spec.scale
+        )
+    elif name == "amplitude":
+        model = defaults.encoded_model(
+            columns, _classes(spec, data), spec.qubits, spec.layers, spec.scale
+        )
     else:
-        model = defaults.default_model(columns, classes, spec.qubits, spec.layers, spec.scale)
+        model = defaults.default_model(
+            columns, _classes(spec, data), spec.qubits, spec.layers, spec.scale
+        )
     return Model(model.circuit, model.inputs, model.weights, observable) if observable else model

@@ -39,7 +39,8 @@ class Spec(Strict):
     circuit: str | Path | None = None
     inputs: str = "x"
     observable: list[str] | None = None
-    model: Literal["paper", "reuploading"] | None = None
+    model: Literal["paper", "reuploading", "scaled", "amplitude"] | None = None
+    head: bool | None = None
     qubits: Count | None = None
     layers: Count | None = None
     noise: Annotated[float, Field(ge=0, le=1)] | None = None

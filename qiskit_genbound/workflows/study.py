@@ -12,6 +12,7 @@ from qiskit_genbound.certificates.circuit_predictor import circuit_of
 from qiskit_genbound.certificates.counting import Frozen
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import LimitError
+from qiskit_genbound.estimators.baseline import against_baseline
 from qiskit_genbound.geometry.diagonal import FisherDiagonal
 from qiskit_genbound.geometry.estimates import Estimate, gradient
 from qiskit_genbound.geometry.fisher import Fisher
@@ -23,6 +24,7 @@ from qiskit_genbound.papers.paper_bounds import paper_bounds, pauli_bounds
 from qiskit_genbound.progress import progress_bar
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator, exact_twin
+from qiskit_genbound.training.head import through
 from qiskit_genbound.workflows.analysis import Analysis
 from qiskit_genbound.workflows.qfim_choice import QfimChoice, choose_qfim
 from qiskit_genbound.workflows.setup import Setup
@@ -66,7 +68,7 @@ class Study:
 
     def stages(self) -> dict[str, Callable[[], Any]]:
         """The measurements, by name. None needs another's result."""
-        stages: dict[str, Callable[[], Any]] = {"certificate": self.frozen.count}
+        stages: dict[str, Callable[[], Any]] = {"certificate": self.frozen.measure}
         if self.probed:
             at = (*self.point(self.probed), self.frozen.runner)
             stages["gradients"] = partial(gradient, *at, method="parameter-shift")
@@ -86,8 +88,8 @@ class Study:
         with progress_bar("Measuring", len(stages), None) as advance:
             results = runner.together([partial(_then, stage, advance) for stage in stages.values()])
         found = dict(zip(stages, results))
-        certificate, gradients, notes = found["certificate"], found.get("gradients"), [*self.notes]
-        assert isinstance(certificate, Certificate)
+        measured, gradients, notes = found["certificate"], found.get("gradients"), [*self.notes]
+        certificate = measured.certificate(self.frozen.delta)
         fisher, fitted = (_finished(found.get(name), name, notes) for name in ("qfim", "fit"))
         matrix = None if isinstance(fisher, FisherDiagonal) else fisher
         simulated, reduction = None, None
@@ -111,6 +113,7 @@ class Study:
             fitted,
             reduction,
             self.qfim.reason if self.qfim else "",
+            against_baseline(measured, not self.setup.dataset.shared_unit),
         )
 
     def _stage(self, name: str, measure: Callable[[], Any]) -> Any:
@@ -129,9 +132,13 @@ class Study:
         rows = first.split.rows if first.method.sees_counted_rows else first.split.free
         task = first.proposal.predictor.task
         targets = task.encode(rows.y)
-        if circuit_of(first.proposal.predictor) is None or not task.has_target(targets).any():
+        if (circuit := circuit_of(first.proposal.predictor)) is None or not task.has_target(
+            targets
+        ).any():
             return None
-        outputs = exact_twin(self.frozen.runner).values(*self.point(len(rows)))
+        outputs = through(
+            circuit.head, exact_twin(self.frozen.runner).values(*self.point(len(rows)))
+        )
         return float(task.losses(outputs, targets)[task.has_target(targets)].mean())
 
     def _published(

@@ -28,12 +28,15 @@ def facts(report: dict[str, Any]) -> list[tuple[str, str]]:
         ("Split", _split(found)),
         (
             "Model",
-            f"{model['qubits']} qubits, {model['inputs']} inputs, {model['weights']} weights",
+            f"{model['qubits']} qubits, {model['inputs']} inputs, {model['weights']} weights"
+            + (f", and a classical linear head of {model['head']}" if model["head"] else ""),
         ),
         ("Noise", found["noise"]),
         ("Runner", found["runner"]),
         ("Errors", _errors(report, unit)),
     ]
+    if report["baseline"]:
+        lines.append(("Baseline", report["baseline"]["sentence"]))
     if slopes := report["gradients"]:
         text = f"parameter shift, largest norm {slopes['largest_norm']:.3g}"
         if slopes["shots"]:

@@ -24,9 +24,9 @@ from qiskit_genbound.threads import limit_threads, thread_count
 from qiskit_genbound.workflows.experiments import EXPERIMENTS, Rows, certify_spec, in_table
 from qiskit_genbound.workflows.settings import Strict, checked, read_toml
 
-STORE, STORE_VERSION = "points.sqlite", 3
+STORE, STORE_VERSION = "points.sqlite", 4
 # Part of each key. A point whose defaults have changed gets a new one.
-_EDITIONS = {1: "0.1.0", 2: "2 to 4 qubits", 3: "checked rows"}
+_EDITIONS = {1: "0.1.0", 2: "2 to 4 qubits", 3: "checked rows", 4: "heads"}
 _FINISHED_EARLIER = (
     "an earlier release finished this sweep: its certificates hold one at a time, and its rows "
     "were not checked; run it into a new folder before you pick the best"
@@ -109,7 +109,7 @@ def sweep(
     points = plan.points(folder)
     digests = {name: _file_digest(name) for name in {name for p in points for name in _files(p)}}
     keys, *older = (
-        [_key(plan.experiment, p, digests, version) for p in points] for version in (3, 2, 1)
+        [_key(plan.experiment, p, digests, version) for p in points] for version in (4, 3, 2, 1)
     )
     if scheduler is not None:
         checks.unused("with a scheduler, which has its own", workers=workers)
@@ -117,7 +117,7 @@ def sweep(
     with _store(out) as db:
         done = dict(db.execute("SELECT key, rows FROM points"))
         finished = next((some for some in (keys, *older) if done.keys() >= set(some)), keys)
-        notes = [] if finished is keys else [_FINISHED_EARLIER]
+        notes = [] if finished in (keys, older[0]) else [_FINISHED_EARLIER]
         keys = finished  # a new point among old ones would mix two sets of defaults
         due = {key: point for key, point in zip(keys, points) if key not in done}
         with progress_bar(f"Sweeping {plan.experiment}", len(due), progress) as advance:

@@ -93,7 +93,7 @@ def test_its_name_and_option_reach_every_interface(tmp_path):
         MODEL, DATA.X, DATA.y, gb.Simulator(seed=0), preprocessor=SCALER, **options
     )
     for found in (
-        gb.QuantumClassifier(MODEL, method=Bagging(3), random_state=0)
+        gb.QuantumClassifier(MODEL, preprocessor=SCALER, method=Bagging(3), random_state=0)
         .fit(DATA.X, DATA.y)
         .certificate_,
         gb.analyze("iris", runner="exact", **iris, **options).certificate,

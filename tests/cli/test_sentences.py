@@ -33,7 +33,9 @@ def test_a_rare_class_on_the_screen_the_page_and_in_predictions(genbound, tmp_pa
     pd.DataFrame({"a": rng.normal(size=600), "label": labels}).to_csv(
         path := tmp_path / "t.csv", index=False
     )
-    _, screen, _ = genbound("analyze", path, *QUICK, "--shots", 3, "--out", tmp_path / "r")
+    _, screen, _ = genbound(
+        "analyze", path, *QUICK, "--no-head", "--shots", 3, "--out", tmp_path / "r"
+    )
     found = json.loads((tmp_path / "r" / "report.json").read_text())["certificate"]
     (hit, missed), page = (
         found["classes"]["confusion"][0],

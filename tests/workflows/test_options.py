@@ -36,7 +36,9 @@ def test_each_interface_gives_the_same_certificate(genbound, options):
 
     expected = certified(DATA.X, DATA.y, **options)
     assert expected != certified(DATA.X, DATA.y, method=options["method"])
-    estimator = gb.QuantumClassifier(MODEL, random_state=0, **options).fit(DATA.X, DATA.y)
+    estimator = gb.QuantumClassifier(MODEL, preprocessor=scaler, random_state=0, **options).fit(
+        DATA.X, DATA.y
+    )
     assert estimator.certificate_.terms == expected
     assert gb.analyze("iris", **QUICK, **options).certificate.terms == expected
     printed = json.loads(genbound("analyze", "iris", *flags(QUICK | options), "--json")[1])
@@ -112,7 +114,7 @@ def test_the_estimator_and_the_command_line_build_the_same_model():
     data = gb.load_dataset("breast-cancer")
     fitted = gb.QuantumClassifier(random_state=0).fit(data.X, data.y).certificate_
     analysed = gb.analyze("breast-cancer", runner="exact", qfim_rows=0).certificate
-    assert np.array_equal(fitted.weights, analysed.weights) and fitted.predictor.model.n_qubits == 4
+    assert np.array_equal(fitted.weights, analysed.weights) and fitted.predictor.model.n_qubits == 6
 
 
 @pytest.mark.parametrize(("values", "is_classes"), [(4, True), (30, False)])

@@ -94,12 +94,15 @@ class Method:
         bounds_any_rows: Whether `bound` also holds on a part of the counted rows that was picked
             without the predictor. Copies among the rows withhold any other method's certificate.
         bounds_classes: Whether each class gets a bound, which `metric="balanced"` needs.
+        takes_a_head: Whether `bound` holds for a predictor with a trained head, as it does if the
+            head is fixed without the counted rows. `Problem.trained` then gives the predictor.
     """
 
     name: ClassVar[str]
     needs_exact_values: ClassVar[bool] = False
     bounds_any_rows: ClassVar[bool] = False
     bounds_classes: ClassVar[bool] = False
+    takes_a_head: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):

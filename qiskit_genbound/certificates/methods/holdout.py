@@ -22,7 +22,7 @@ class Holdout(Method):
     """R <= Bin(k, n, delta)."""
 
     name = "holdout"
-    bounds_any_rows = bounds_classes = True
+    bounds_any_rows = bounds_classes = takes_a_head = True
 
     def check(self, problem: Problem) -> None:
         if problem.call.has_weights and problem.call.seen:
@@ -38,7 +38,7 @@ class Holdout(Method):
         if problem.weights is not None:
             return Proposal(problem.predictor(problem.weights))
         found = problem.train(problem.encode(free))
-        return Proposal(problem.predictor(found.weights), history=found.history)
+        return Proposal(problem.trained(found), history=found.history)
 
     def bound(self, count: Count) -> Bound:
         bound = bounds.holdout(count.total_loss, count.n, count.delta, zero_one=count.task.zero_one)

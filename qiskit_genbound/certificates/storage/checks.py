@@ -17,6 +17,7 @@ from qiskit_genbound.models.paulis import support
 from qiskit_genbound.models.program import Channel
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator, exact_twin
+from qiskit_genbound.training.head import through
 from qiskit_genbound.training.scaler_records import steps_of
 from qiskit_genbound.training.task import Classification
 
@@ -63,6 +64,7 @@ def _check_same_circuit(original: CircuitPredictor, stored: CircuitPredictor, ro
         ]
         for engine, predictor, inputs in zip(engines, (original, stored), (angles, stored_angles))
     )
+    ours, theirs = through(original.head, ours), through(stored.head, theirs)
     _require_close("circuit", ours, theirs)
     if original.task.decode(ours).tolist() != stored.task.decode(ours).tolist():
         raise _refusal("labels", "they are not plain numbers or text")
@@ -92,8 +94,9 @@ def check_usable(certificate: Certificate) -> None:
     if predictor.fill and len(predictor.fill) != row.size:
         raise ValueError("its values for gaps do not fit its columns")
     task = predictor.task
-    task.decode(np.zeros((1, len(model.outputs))))
-    if isinstance(task, Classification) and task.classes.shape != (max(2, len(model.outputs)),):
+    outputs = through(predictor.head, np.zeros((1, len(model.outputs))))
+    task.decode(outputs)
+    if isinstance(task, Classification) and task.classes.shape != (max(2, outputs.shape[1]),):
         raise ValueError("its classes do not fit its outputs")
 
 

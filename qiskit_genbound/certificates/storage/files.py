@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qiskit_genbound import checks, limits
+from qiskit_genbound.certificates import estimator_predictor  # noqa: F401 (makes its kind known)
 from qiskit_genbound.certificates.certificate import UNSTORED, Certificate
 from qiskit_genbound.certificates.class_table import ClassTable
 from qiskit_genbound.certificates.predictor import (
@@ -23,7 +24,7 @@ from qiskit_genbound.errors import GenboundError, damaged
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator
 
-FORMAT, FORMAT_VERSION = "genbound-model", 5
+FORMAT, FORMAT_VERSION = "genbound-model", 6
 
 
 def save(certified: Any, path: str | Path, overwrite: bool = False) -> Path:
