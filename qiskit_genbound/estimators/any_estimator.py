@@ -116,7 +116,8 @@ def freeze_estimator(
 
 
 def _unfitted_copy(estimator: Any) -> Any:
-    if isinstance(estimator, type) or not all(hasattr(estimator, m) for m in ("fit", "predict")):
+    # On its class, since some offer `predict` only once they are fitted.
+    if not all(hasattr(type(estimator), name) for name in ("fit", "predict")):
         raise GenboundError(
             f"expected an estimator with fit and predict, such as SVC(), not {estimator!r}"
         )

@@ -22,8 +22,8 @@ _TOTAL_SHOTS = {"windows": 300_000, "witness": 3_500_000}
 _SHOTS_AN_ENTRY = 17_000
 _TOMOGRAPHY_SHOTS, _FIT_SHOTS, _FEWEST_SHOTS = 8_000_000, 100_000, 4
 # With no `qfim_rows`, a wide circuit gets fewer rows, to stay within this many
-# weights x 8^qubits for a witness and qubits for windows.
-_WITNESS_WORK, _WINDOWS_WORK = 2 * 10**9, 48
+# weights x slots x 2^qubits for a witness and qubits for windows.
+_WITNESS_WORK, _WINDOWS_WORK = 300_000, 48
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,8 @@ def choose_qfim(spec: Spec, point: Point, runner: Runner) -> QfimChoice:
 
 def _with_method(method: str, reason: str, spec: Spec, point: Point, runner: Runner) -> QfimChoice:
     model, n = point.model, point.model.n_qubits
-    most = {"witness": _WITNESS_WORK // (model.n_weights * 8**n), "windows": _WINDOWS_WORK // n}
+    work = model.n_weights * max(len(point.slots), 1) * 2**n
+    most = {"witness": _WITNESS_WORK // work, "windows": _WINDOWS_WORK // n}
     given = "qfim_rows" in spec.model_fields_set
     rows = len(point.X) if given else min(len(point.X), max(most.get(method, len(point.X)), 1))
     point, options = Point(model, point.weights, point.X[:rows]), {"method": method}

@@ -61,6 +61,8 @@ def qfim_facts(report: dict[str, Any]) -> list[tuple[str, str]]:
             lines.append(
                 ("Rank", words + " (--qfim-total-shots)" * bool(found["shots_to_resolve"]))
             )
+        elif found.get("rank", d) < d and not (report["reduction"] or {}).get("redundant"):
+            lines.append(("Rank", "these rows show no more; others may (--qfim-rows)"))
     if found := report["fitted_qfim"]:
         doubt = f"; {CONTRADICTED}" * found["contradicted_by_qfim"]
         lines.append(("Fitted", f"{_matrix(found, d)}; {found['fit']['sentence']}{doubt}"))

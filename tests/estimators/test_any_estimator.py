@@ -7,6 +7,7 @@ import pytest
 from qiskit.circuit.library import real_amplitudes, z_feature_map
 from scipy.stats import beta, binomtest
 from sklearn.datasets import load_diabetes, load_iris
+from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold
@@ -44,6 +45,10 @@ def test_groups_reach_a_search_and_a_series_is_withheld():
     assert (
         gb.certify_estimator(SVC(), walk, walk[:, 0] > np.median(walk[:, 0])).status == "withheld"
     )
+
+
+def test_one_that_has_predict_only_once_fitted():
+    assert gb.certify_estimator(StackingClassifier([("svm", SVC())]), X, Y).risk_bound < 0.2
 
 
 def test_a_regressor():
