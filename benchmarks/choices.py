@@ -89,7 +89,7 @@ CASES = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=500)
+    parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     print("| case | violations | on random labels |\n|---|---|---|")

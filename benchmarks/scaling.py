@@ -110,6 +110,7 @@ def interfaces():
                 command(
                     "analyze",
                     path,
+                    "--no-head",
                     "--qubits",
                     4,
                     "--noise",

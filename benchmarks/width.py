@@ -61,7 +61,7 @@ def many_outputs():
     def fit(classes):
         rng, y = np.random.default_rng(0), np.arange(260) % classes
         X = rng.normal(size=(classes, 4))[y] * 2 + rng.normal(size=(260, 4))
-        return seconds(partial(gb.QuantumClassifier(random_state=0).fit, X, y), 1)
+        return seconds(partial(gb.QuantumClassifier(head=False, random_state=0).fit, X, y), 1)
 
     def fisher():
         circuit = real_amplitudes(10, reps=1, entanglement="linear")

@@ -79,7 +79,8 @@ def compare(
         metric: "error", or "balanced" for the mean of the classes' errors.
 
     Raises:
-        GenboundError: A candidate fails, or passes its budget. No job has been sent then.
+        GenboundError: A candidate fails, or passes its budget. No job has been sent then, unless
+            a candidate sends its own while it is fitted.
     """
     if not isinstance(candidates, Mapping) or not candidates:
         raise GenboundError(
