@@ -30,7 +30,7 @@ GRID = norm.ppf((np.arange(4000) + 0.5) / 4000)
 
 
 def classifier(**options):
-    return gb.QuantumClassifier(**{"training": QUICK, **options})
+    return gb.QuantumClassifier(**{"training": QUICK, "head": False, **options})
 
 
 def on_and_off(X, y, **options):

@@ -116,8 +116,11 @@ def freeze_estimator(
 
 
 def _unfitted_copy(estimator: Any) -> Any:
-    # On its class, since some offer `predict` only once they are fitted.
-    if not all(hasattr(type(estimator), name) for name in ("fit", "predict")):
+    # Some offer `predict` only once they are fitted, but their class has it.
+    offers = (
+        hasattr(estimator, name) or hasattr(type(estimator), name) for name in ("fit", "predict")
+    )
+    if isinstance(estimator, type) or not all(offers):
         raise GenboundError(
             f"expected an estimator with fit and predict, such as SVC(), not {estimator!r}"
         )

@@ -130,7 +130,7 @@ def test_sweeps_and_device_jobs_keep_groups_gaps_and_the_metric(tmp_path):
         'data = "t.csv"\nbackend = "fake_manila"\nshots = 8\n'
         'layers = 1\nqfim_rows = 0\nmetric = "balanced"'
     )
-    assert gb.submit_jobs(spec, ledger).shots == 26 * 8
+    assert gb.submit_jobs(spec, ledger).shots == 26 * 8 * 3  # a head reads three bases
     for found in (gb.collect_jobs(spec, ledger), gb.collect_jobs(None, ledger)):
         assert (
             "new patient_id, averaged over classes no and yes, with unl"
