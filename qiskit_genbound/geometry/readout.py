@@ -8,11 +8,10 @@ import numpy as np
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
-from qiskit_genbound.models.paulis import Reads
+from qiskit_genbound.models.paulis import Reads, reading_matrix
 from qiskit_genbound.models.program import Program
 from qiskit_genbound.runners.marginals import Group
 from qiskit_genbound.runners.protocol import Reading, Runner
-from qiskit_genbound.simulator.marginals import reading_matrix
 from qiskit_genbound.simulator.sampling import probabilities
 
 _LEAST_CONTRAST = 0.05
@@ -108,7 +107,7 @@ def _on_bit(matrices: Array, bit: int, table: Array) -> Array:
 
 
 def _inverse_confusions(program: Program, qubit: int) -> Array:
-    matrix, signs = reading_matrix(program, qubit), np.array([1, -1])
+    matrix, signs = reading_matrix(program, program.wires[qubit]), np.array([1, -1])
     bias, contrast = matrix[1:, 0], matrix.diagonal()[1:]
     if np.abs(contrast).min() < _LEAST_CONTRAST:
         raise GenboundError(f"the readout of qubit {qubit} is too noisy to correct")

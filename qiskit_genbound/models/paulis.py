@@ -13,7 +13,7 @@ from scipy.linalg import hadamard
 
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError, LimitError, one_line
-from qiskit_genbound.models.program import Channel, Op, Program, Transfer, Z
+from qiskit_genbound.models.program import Channel, Op, Program, Transfer, X, Y, Z
 from qiskit_genbound.models.transfers import transfer_of
 
 # Sorted (qubit, axis) pairs with X, Y, Z = 1, 2, 3. The empty string is the identity.
@@ -135,13 +135,21 @@ def measuring(program: Program, sums: Sequence[PauliSum]) -> tuple[Sequence[Op],
         return program.ops, [as_measured(program, terms) for terms in sums]
     # Uneven readout errors double the terms with each qubit read, so they go in the circuit.
     observables = [moved(terms, program.wires) for terms in sums]
-    matrices: dict[int, Array] = defaultdict(lambda: np.eye(4))
+    axes: dict[int, list[int]] = defaultdict(list)
     for wire, axis in sorted(reads_of(observables)):
-        matrices[wire][axis] = 0
-        for string, value in single_readout(program, wire, axis).items():
-            matrices[wire][axis, string[0][1] if string else 0] = value
-    readings = (Channel(Transfer(matrix), (wire,)) for wire, matrix in matrices.items())
+        axes[wire].append(axis)
+    readings = (Channel(Transfer(reading_matrix(program, w, axes[w])), (w,)) for w in axes)
     return (*program.ops, *readings), observables
+
+
+def reading_matrix(program: Program, wire: int, axes: Iterable[int] = (X, Y, Z)) -> Array:
+    """From a wire's Pauli coefficients to the means that measuring those axes records."""
+    matrix = np.eye(4)
+    for axis in axes:
+        matrix[axis] = 0
+        for string, value in single_readout(program, wire, axis).items():
+            matrix[axis, string[0][1] if string else 0] = value
+    return matrix
 
 
 def _readout_terms(program: Program, terms: PauliSum) -> int:

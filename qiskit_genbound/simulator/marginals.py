@@ -9,7 +9,7 @@ from scipy import sparse
 
 from qiskit_genbound.checks import Array
 from qiskit_genbound.models.light_cone import light_cone
-from qiskit_genbound.models.paulis import PauliSum, bit_table, single_readout
+from qiskit_genbound.models.paulis import PauliSum, bit_table, reading_matrix
 from qiskit_genbound.models.program import Op, Program, X, Y, Z
 from qiskit_genbound.runners.basis import walsh
 from qiskit_genbound.runners.marginals import Group, group_axes
@@ -90,15 +90,6 @@ def chances_of(coefficients: Array, codes: Array) -> Array:
     return walsh(coefficients[..., codes]) / codes.shape[1]
 
 
-def reading_matrix(program: Program, qubit: int) -> Array:
-    """From a qubit's Pauli coefficients to the means that measuring it records."""
-    matrix = np.diag([1.0, 0, 0, 0])
-    for axis in (X, Y, Z):
-        for string, value in single_readout(program, program.wires[qubit], axis).items():
-            matrix[axis, string[0][1] if string else 0] = value
-    return matrix
-
-
 def on_each_qubit(matrices: Sequence[Array], coefficients: Array) -> Array:
     """Rows of Pauli coefficients after one 4 x 4 matrix on each qubit."""
     for place, matrix in enumerate(matrices):
@@ -114,7 +105,7 @@ def marginal_chances(program: Program, bases: Sequence[Any], angles: Array) -> l
     found = []
     for group, axes in zip(bases[0].groups, group_axes(bases)):
         engine, codes = reduced_engine(program, group), string_codes(axes)
-        readings = [reading_matrix(program, qubit) for qubit in group]
+        readings = [reading_matrix(program, program.wires[qubit]) for qubit in group]
         step = max(1, _NUMBERS_AT_ONCE // engine.n_outputs)
         states = (engine.at_angles(angles[k : k + step]) for k in range(0, len(angles), step))
         chances = np.concatenate([chances_of(on_each_qubit(readings, s), codes) for s in states])
