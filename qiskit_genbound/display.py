@@ -16,6 +16,11 @@ def for_terminal(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda code: f"\\x{ord(code[0]):02x}", text)
 
 
+def plural(count: int, noun: str) -> str:
+    """Such as "1 row" and "2,000 rows"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def shortened(note: str) -> str:
     """A note for the screen. One that lists many lines is cut; the JSON has it whole."""
     cut = note.rfind(", ", 0, _LONGEST_NOTE)

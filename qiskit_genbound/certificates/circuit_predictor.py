@@ -12,7 +12,7 @@ from qiskit_genbound.certificates.predictor import OpenRunner, Predictor
 from qiskit_genbound.certificates.runner_records import runner_to_record
 from qiskit_genbound.certificates.voting import early_vote
 from qiskit_genbound.checks import Array
-from qiskit_genbound.data.reading import Reading
+from qiskit_genbound.data.reading import TableReading
 from qiskit_genbound.devices.device import Device
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.estimates import Estimate, outputs
@@ -57,7 +57,7 @@ class CircuitPredictor(Predictor):
     early_stop: bool = False
     columns: list[str] | None = None
     random: np.random.Generator | None = field(default_factory=np.random.default_rng)
-    reading: Reading | None = None
+    reading: TableReading | None = None
     fill: list[Any] | None = None
     head: Array | None = None
 
@@ -164,7 +164,7 @@ class CircuitPredictor(Predictor):
             early_stop=own["early_stop"],
             columns=own["columns"],
             random=None if by_rows else generator(runner.seed, Stream.LOADED_DRAWS),
-            reading=record["reading"] and Reading(**record["reading"]),
+            reading=record["reading"] and TableReading(**record["reading"]),
             fill=own.get("fill"),
             head=None if own.get("head") is None else checks.finite("head", own["head"]),
         )

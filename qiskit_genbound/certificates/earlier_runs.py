@@ -15,7 +15,7 @@ import pandas as pd
 from qiskit_genbound.certificates.split import Rows, Split, ignoring
 from qiskit_genbound.checks import Array
 from qiskit_genbound.data.labels import is_labelled
-from qiskit_genbound.data.reading import Reading
+from qiskit_genbound.data.reading import TableReading
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.streams import Stream, generator
@@ -43,7 +43,7 @@ def resumed(runner: Runner, split: Split, seed: int, freeze: Callable[[Split], M
 
 def complete(X: Any, y: Array) -> Array:
     """Which rows have their label and, if they come from a file, every cell."""
-    return is_labelled(y) & (Reading.of(X) is None or np.asarray(pd.notna(X)).all(axis=1))
+    return is_labelled(y) & (TableReading.of(X) is None or np.asarray(pd.notna(X)).all(axis=1))
 
 
 def _as_it_was(split: Split, seed: int) -> Split:

@@ -17,7 +17,7 @@ from qiskit_genbound.certificates.problem import Call, Problem
 from qiskit_genbound.certificates.proposal_records import proposal_key, recalled, remembered
 from qiskit_genbound.certificates.split import Rows, Split
 from qiskit_genbound.certificates.tally import METRICS
-from qiskit_genbound.data.reading import Reading
+from qiskit_genbound.data.reading import TableReading
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Runner, check_call
@@ -118,7 +118,7 @@ def freeze(
             shares=np.ones(1),
             early_stop=early_stop,
             columns=list(map(str, table.columns)) if hasattr(table, "columns") else None,
-            reading=Reading.of(table),
+            reading=TableReading.of(table),
             head=np.zeros((len(circuit.outputs) + 1, head_width(meaning))) if head else None,
         )
 

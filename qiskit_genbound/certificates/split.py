@@ -203,6 +203,8 @@ def _groups(rows: Rows, given: Any, independent: bool) -> tuple[Groups | None, s
 
 
 def _checked_rows(X: Any, y: Any) -> Rows:
+    if hasattr(X, "toarray"):
+        raise GenboundError("X is a sparse matrix; pass X.toarray()")
     table = X if hasattr(X, "iloc") else np.asarray(X)
     if not table.ndim:
         raise GenboundError("X must be a table of rows and columns")

@@ -60,7 +60,7 @@ def sentence(found: "Certificate") -> str:
 def caution(found: "Certificate") -> bool:
     """Whether the bound is withheld, or is true but would mislead on its own."""
     table = found.classes
-    return bool(found.withheld or _baseline(found) or (table and _mostly_missed(table)))
+    return bool(found.withheld or _baseline(found) or (table and mostly_missed(table)))
 
 
 def class_rows(table: dict[str, Any], most: int = _CONFUSED_CLASSES) -> list[list[str]]:
@@ -111,7 +111,7 @@ def _mix(found: "Certificate", task: Classification) -> str:
 def _worst(found: "Certificate") -> str | None:
     if (table := found.classes) is None:
         return None
-    by_count = table.bounds is None or _mostly_missed(table)
+    by_count = table.bounds is None or mostly_missed(table)
     k = int(np.argmax(table.error_rates if by_count else table.bounds or ()))
     label, right = table.labels[k], f"{table.rows[k] - table.errors[k]:,} of {table.rows[k]:,}"
     if table.worst is None:
@@ -120,22 +120,25 @@ def _worst(found: "Certificate") -> str | None:
     return f"separately, on at most {_up(table.worst)} of its worst class ({detail})"
 
 
-def _mostly_missed(table: ClassTable) -> bool:
+def mostly_missed(table: ClassTable) -> bool:
+    """Whether most counted rows of some class were errors."""
     return bool(table.error_rates.max() > 0.5)
 
 
-def _baseline(found: "Certificate") -> str | None:
+def guessing_error(found: "Certificate") -> float | None:
+    """The certified metric of always answering the commonest class; None for a regression."""
     if (table := found.classes) is None:
         return None
-    commonest = int(table.rows.argmax())
-    right = (
-        1 / len(table.labels)
-        if found.metric == "balanced"
-        else table.rows[commonest] / (found.n or 1)
-    )
-    if found.value < 1 - right:
+    if found.metric == "balanced":
+        return 1 - 1 / len(table.labels)
+    return float(1 - table.rows.max() / (found.n or 1))
+
+
+def _baseline(found: "Certificate") -> str | None:
+    if (table := found.classes) is None or found.value < (guessing_error(found) or 0):
         return None
-    return f'it is not shown to beat always answering "{_short(table.labels[commonest])}"'
+    commonest = table.labels[int(table.rows.argmax())]
+    return f'it is not shown to beat always answering "{_short(commonest)}"'
 
 
 def _classes(labels: Sequence[Any]) -> str:

@@ -91,10 +91,13 @@ def analyze(
     out: shared.Report = None,
     force: shared.Force = False,
     as_json: shared.AsJson = False,
+    formulas: shared.Formulas = False,
 ) -> None:
     """Train, measure gradients and the QFIM, and certify the error."""
     settings = {
-        name: value for name, value in locals().items() if name not in ("out", "force", "as_json")
+        name: value
+        for name, value in locals().items()
+        if name not in ("out", "force", "as_json", "formulas")
     }
     import qiskit_genbound as gb
     from qiskit_genbound.workflows.spec import Spec
@@ -106,8 +109,8 @@ def analyze(
     }
     given |= {} if head is None else {"head": head}
     given |= {} if qfim_rows is None else {"qfim_rows": qfim_rows}
-    shared.check_report_folder(out, force)
-    shared.show_analysis(gb.analyze(**given), out, force, as_json)
+    shared.check_output(out, force, as_json, formulas)
+    shared.show_analysis(gb.analyze(**given), out, force, as_json, formulas)
 
 
 def samples(
@@ -150,7 +153,7 @@ def samples(
     from qiskit_genbound.workflows.setup import Setup
     from qiskit_genbound.workflows.spec import Spec
 
-    expected = {"error": error, "margin": margin, "delta": delta}
+    expected: dict[str, Any] = {"error": error, "margin": margin, "delta": delta}
     spec = Spec.of({**settings, "data": data or "", "runner": "exact"})
     spec.check_used()
     if data is None:

@@ -78,7 +78,8 @@ def _fail(message: str, code: int) -> NoReturn:
 def _one_value_each(arguments: Sequence[str]) -> list[str]:
     """`--classes A B` as `--classes A --classes B`, the only form of a list that Typer takes."""
     words: list[str] = []
-    option, lists = None, _LIST_OPTIONS + _COMPARED * ("compare" in arguments[:1])
+    lists = (*_LIST_OPTIONS, *_COMPARED) if "compare" in arguments[:1] else _LIST_OPTIONS
+    option = None
     for word in arguments:
         if word.startswith("--"):
             option = word if word in lists else None

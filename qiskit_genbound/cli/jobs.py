@@ -71,11 +71,12 @@ def collect(
     out: shared.Report = None,
     force: shared.Force = False,
     as_json: shared.AsJson = False,
+    formulas: shared.Formulas = False,
 ) -> None:
     """Build the report from the ledger. Sends nothing."""
-    shared.check_report_folder(out, force)
+    shared.check_output(out, force, as_json, formulas)
     analysis = gb.collect_jobs(spec, ledger, backend, copies=copies, account=account)
-    shared.show_analysis(analysis, out, force, as_json)
+    shared.show_analysis(analysis, out, force, as_json, formulas)
 
 
 @app.command()

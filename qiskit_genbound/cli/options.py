@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from qiskit_genbound.errors import GenboundError
+
 Label = Annotated[
     str | None, Option(metavar="COL", help="The label column, by name or position from 1.")
 ]
@@ -61,12 +63,15 @@ Report = Annotated[
 ]
 Force = Annotated[bool, Option("--force", help="Replace earlier results.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Formulas = Annotated[bool, Option("--formulas", help="List every published formula.")]
 Workers = Annotated[int | None, Option(help="Processes to use; by default one for each core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 
 
-def check_report_folder(out: Path | None, force: bool) -> None:
-    """Refuse, before any work is done, a folder that holds an earlier report."""
+def check_output(out: Path | None, force: bool, as_json: bool, formulas: bool) -> None:
+    """Refuse, before any work is done, idle flags and a folder that holds an earlier report."""
+    if as_json and formulas:
+        raise GenboundError("--formulas has no meaning with --json, which has them all")
     if out is not None:
         from qiskit_genbound.data.writing import check_free
         from qiskit_genbound.report.output import REPORT_FILES
@@ -75,11 +80,13 @@ def check_report_folder(out: Path | None, force: bool) -> None:
             check_free(out / name, force)
 
 
-def show_analysis(analysis: Any, out: Path | None, force: bool, as_json: bool) -> None:
+def show_analysis(
+    analysis: Any, out: Path | None, force: bool, as_json: bool, formulas: bool
+) -> None:
     """Print an analysis, and write its files if asked."""
     from qiskit_genbound.data.writing import to_json
 
-    print(to_json(analysis.to_dict()) if as_json else analysis, flush=True)
+    print(to_json(analysis.to_dict()) if as_json else analysis.summary(formulas), flush=True)
     if out is not None:
         from qiskit_genbound.report.output import write_report
 

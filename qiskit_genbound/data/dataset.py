@@ -11,7 +11,7 @@ import pandas as pd
 from qiskit_genbound.checks import Array
 from qiskit_genbound.data.groups import Groups, attached_groups
 from qiskit_genbound.data.labels import checked_labels, distinct_labels, is_labelled, present_labels
-from qiskit_genbound.data.reading import Reading
+from qiskit_genbound.data.reading import TableReading
 from qiskit_genbound.display import Readable, shortened
 from qiskit_genbound.errors import GenboundError
 
@@ -72,7 +72,7 @@ class Dataset(Readable):
         """A form that JSON can hold."""
         cells = self.X.astype(object).where(self.X.notna(), None)
         columns = [[name, cells[name].tolist()] for name in cells]
-        reading, groups = Reading.of(self.X), attached_groups(self.X)
+        reading, groups = TableReading.of(self.X), attached_groups(self.X)
         return {
             **vars(self),
             "X": columns,
@@ -91,7 +91,7 @@ class Dataset(Readable):
         if groups := record.get("groups"):
             X = Groups.from_record(groups).attach(X)
         if record["reading"]:
-            Reading(**record["reading"]).attach(X)
+            TableReading(**record["reading"]).attach(X)
         facts = (record["name"], record["label"], tuple(record["notes"]), record["shared_unit"])
         return cls(X, y, *facts, record.get("classes"))
 

@@ -13,7 +13,7 @@ from qiskit_genbound.data import columns, roles, words
 from qiskit_genbound.data.decimals import decimal_marks
 from qiskit_genbound.data.files import naming, open_table
 from qiskit_genbound.data.grid import Table, line_list, line_note
-from qiskit_genbound.data.reading import Reading
+from qiskit_genbound.data.reading import TableReading
 from qiskit_genbound.data.separators import QUOTED
 from qiskit_genbound.data.text import WINDOWS
 from qiskit_genbound.errors import GenboundError
@@ -34,7 +34,7 @@ class Features:
 
     names: Sequence[str] | None
     categories: Sequence[Sequence[str] | None]
-    reading: Reading | None
+    reading: TableReading | None
     imputes: bool
 
 

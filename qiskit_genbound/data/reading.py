@@ -10,7 +10,7 @@ _KEY = "genbound_reading"
 
 
 @dataclass(frozen=True)
-class Reading:
+class TableReading:
     """What the features alone do not show. Their types and spellings are the fitted scaler's.
 
     Attributes:
@@ -34,7 +34,7 @@ class Reading:
         X.attrs[_KEY] = json.dumps(vars(self))
 
     @classmethod
-    def of(cls, X: Any) -> "Reading | None":
+    def of(cls, X: Any) -> "TableReading | None":
         """The one that is attached to X."""
         text = X.attrs.get(_KEY) if isinstance(X, pd.DataFrame) else None
         return cls(**json.loads(text)) if text else None

@@ -17,7 +17,7 @@ from qiskit_genbound.data.files import naming, open_table
 from qiskit_genbound.data.grid import Table, Values, for_each, is_words, line_note
 from qiskit_genbound.data.identifiers import with_groups
 from qiskit_genbound.data.labels import distinct_labels, with_gaps
-from qiskit_genbound.data.reading import Reading
+from qiskit_genbound.data.reading import TableReading
 from qiskit_genbound.errors import GenboundError
 
 
@@ -87,7 +87,7 @@ def read_table(
     decimals = {name: marks[name] for name in chosen if name in marks}
     subjects = [name for name in others if others[name] == roles.SUBJECT]
     names = list(table.columns)
-    Reading(names, target, table.has_header, decimals, table.encoding, subjects).attach(X)
+    TableReading(names, target, table.has_header, decimals, table.encoding, subjects).attach(X)
     asked = distinct_labels(y).tolist() if classes else None
     return Dataset(X, y, path.name, target, tuple(table.notes), classes=asked)
 

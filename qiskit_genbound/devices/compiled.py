@@ -102,6 +102,7 @@ class Compiled:
         others = [cls.from_record(other) for other in record.get("others", ())]
         parts = {"gates": gates, "basis_changes": changes, "timing": timing, "others": others}
         compiled = cls(**{**record, **parts})
+        # Worked out now, so that a damaged record fails while it is being read.
         compiled.seconds_a_shot(), compiled.program, compiled.errors_digest
         return compiled
 

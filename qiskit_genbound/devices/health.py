@@ -27,7 +27,8 @@ def first_dead(gates: Iterable[Any], target: Target) -> str | None:
     """In words, the first of these gates that does not work."""
     for name, qubits in dict.fromkeys((gate.name, tuple(gate.qubits)) for gate in gates):
         if not works(target, name, qubits):
-            return f"{name} on qubit{'s' * (len(qubits) > 1)} {', '.join(map(str, qubits))}"
+            noun = "qubits" if len(qubits) > 1 else "qubit"
+            return f"{name} on {noun} {', '.join(map(str, qubits))}"
     return None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -15,6 +15,9 @@ from qiskit_genbound.display import Readable, for_terminal, printable
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.estimators.any_estimator import freeze_estimator, shared_split
 from qiskit_genbound.progress import progress_bar
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,7 +44,7 @@ class Comparison(Readable):
         """Its certificate."""
         return self.certificates[self.winner]
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the table, and return the axes."""
         import qiskit_genbound as gb
 

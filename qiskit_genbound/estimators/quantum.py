@@ -22,7 +22,13 @@ from qiskit_genbound.certificates.circuit_predictor import circuit_of
 from qiskit_genbound.certificates.counting import Frozen
 from qiskit_genbound.certificates.earlier_runs import WeightsMissingError, resumed
 from qiskit_genbound.certificates.freezing import for_metric, freeze
-from qiskit_genbound.certificates.methods.base import Method, free_rows, option_names, resolve
+from qiskit_genbound.certificates.methods.base import (
+    METHODS,
+    Method,
+    free_rows,
+    option_names,
+    resolve,
+)
 from qiskit_genbound.certificates.problem import Call
 from qiskit_genbound.certificates.split import Split
 from qiskit_genbound.checks import Array
@@ -38,7 +44,6 @@ from qiskit_genbound.training.scaler import AngleScaler
 from qiskit_genbound.training.task import Classification
 
 _TUNABLE = ("model", "n_qubits", "layers", "preprocessor", "training", "class_weight", "head")
-_ONE_CIRCUIT = ("holdout", "occam", "pac-bayes", "net", "trace-norm", "chaining", "local")
 
 
 class QuantumEstimator(BaseEstimator):
@@ -184,6 +189,7 @@ class QuantumEstimator(BaseEstimator):
             return own._design(rows, options, len(classes), head)
 
         self.best_params_: dict[str, Any] = {}
+        self.__dict__.pop("grid_scores_", None)
         if self.param_grid is not None:
             self._tune(
                 split, lambda params: design(params, split.free.X, task | listed), runner, seed
@@ -281,9 +287,10 @@ class QuantumEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.non_deterministic = bool(
-            self.shots or self.runner or self.randomised or self.method not in _ONE_CIRCUIT
-        )
+        method = METHODS.get(self.method) if isinstance(self.method, str) else self.method
+        draws = self.randomised or getattr(method, "randomised", False)
+        repeats = getattr(method, "gives_one_circuit", False) and not draws
+        tags.non_deterministic = bool(self.shots or self.runner or not repeats)
         return tags
 
 

@@ -24,14 +24,14 @@ class TooFewShotsError(GenboundError):
 
 
 @dataclass(frozen=True)
-class Budget:
+class ShotBudget:
     """Shots for `each` circuit, or a `total`. With neither, values are exact."""
 
     each: int | None = None
     total: int | None = None
 
     @classmethod
-    def of(cls, runner: Runner, shots: int | None, total_shots: int | None) -> "Budget":
+    def of(cls, runner: Runner, shots: int | None, total_shots: int | None) -> "ShotBudget":
         """From a call's arguments. By default each circuit takes the runner's shots."""
         if total_shots is not None:
             checks.unused("together with total_shots", shots=shots)
@@ -86,7 +86,7 @@ def settled(
     kind: str,
     model: Model,
     angles: Array,
-    budget: Budget,
+    budget: ShotBudget,
     runner: Runner,
     twin: Runner,
     make: Callable[[], Record],

@@ -34,7 +34,7 @@ def redundancy_words(redundant: Mapping[str, Sequence[str]]) -> str:
     said = []
     for name, others in list(redundant.items())[:_NAMED]:
         mix = ", ".join(others) if len(others) <= _NAMED_PARTNERS else f"{len(others)} others"
-        repeats = f"only repeats {'a mix of ' * (len(others) > 1)}{mix}"
+        repeats = f"only repeats a mix of {mix}" if len(others) > 1 else f"only repeats {mix}"
         said.append(f"{name} {repeats if others else 'has no effect'}")
     more = f"; and {len(redundant) - _NAMED} more" if len(redundant) > _NAMED else ""
     return "; ".join(said) + more

@@ -13,7 +13,7 @@ from qiskit_genbound.models.transfers import is_unital
 
 
 @dataclass(frozen=True)
-class Split:
+class EncodingFirst:
     """f(x; w) = Tr[observable trained_w(rho(x))], where `encoding` prepares rho on `wires`."""
 
     encoding: list[Op]
@@ -53,7 +53,7 @@ class Split:
         return best
 
 
-def encoding_first(model: Model, program: Program) -> Split | None:
+def encoding_first(model: Model, program: Program) -> EncodingFirst | None:
     """The split of the first output's light cone, or None if an input follows a weight."""
     observable = as_measured(program, model.outputs[0])
     cone = [program.ops[index] for index in light_cone(program.ops, [observable])]
@@ -61,4 +61,6 @@ def encoding_first(model: Model, program: Program) -> Split | None:
     reads_input = set(model.angles.input_slots.tolist())
     if any(isinstance(op, Rotation) and op.slot in reads_input for op in trained):
         return None
-    return Split(encoding, trained, sorted({*wires_of(cone), *support([observable])}), observable)
+    return EncodingFirst(
+        encoding, trained, sorted({*wires_of(cone), *support([observable])}), observable
+    )

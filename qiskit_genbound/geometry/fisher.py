@@ -10,7 +10,7 @@ from qiskit.circuit import Parameter
 
 from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
-from qiskit_genbound.display import Readable
+from qiskit_genbound.display import Readable, plural
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.dependence import dependents, redundancy_words
 from qiskit_genbound.geometry.twin_fit.goodness import Goodness
@@ -189,7 +189,7 @@ class Fisher(Readable):
 
     def __str__(self) -> str:
         source = f"estimated from {self.shots:,} shots" if self.shots else "exact"
-        heading = f"{self.name}, mean of {self.rows} row{'s' * (self.rows > 1)}, {source}"
+        heading = f"{self.name}, mean of {plural(self.rows, 'row')}, {source}"
         return "\n  ".join([heading, *self.findings()])
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from qiskit_genbound import checks, limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import LimitError
-from qiskit_genbound.geometry.budget import Budget
+from qiskit_genbound.geometry.budget import ShotBudget
 from qiskit_genbound.geometry.exact import exact_qfim, exact_route
 from qiskit_genbound.geometry.fisher import Fisher, checked_call
 from qiskit_genbound.geometry.point import Point
@@ -19,7 +19,7 @@ from qiskit_genbound.geometry.tomography import methods_for, state_design
 from qiskit_genbound.geometry.twin_fit.fit import FittedTwin, checked_point, checked_twin
 from qiskit_genbound.geometry.twin_fit.matrix import fitted_qfim, measure_fitted
 from qiskit_genbound.geometry.windows.estimate import measure_windows, settle_windows
-from qiskit_genbound.geometry.witness.design import Design
+from qiskit_genbound.geometry.witness.design import WitnessDesign
 from qiskit_genbound.geometry.witness.estimate import measure_witness
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.protocol import Request, Runner
@@ -103,7 +103,7 @@ def measure_qfim(
     """Take the shots of `qfim`, and return what does the rest, which a plan has no use for."""
     weights, X = checked_call(model, weights, X, runner)
     checks.one_of("method", method, METHODS)
-    budget = Budget.of(runner, shots, total_shots)
+    budget = ShotBudget.of(runner, shots, total_shots)
     if budget.exact or method != "hilbert-schmidt":
         checks.unused('but for "hilbert-schmidt" from shots', bases=bases)
     if method not in _WITH_A_TWIN:
@@ -121,7 +121,7 @@ def measure_qfim(
     return lambda: replace(finish(), weights=model.weights)
 
 
-def check_qfim(point: Point, runner: Runner, method: str, budget: Budget) -> None:
+def check_qfim(point: Point, runner: Runner, method: str, budget: ShotBudget) -> None:
     """Refuse now what a measured method would refuse later, and settle its circuits."""
     _check_width(point.model, method)
     if budget.exact:
@@ -130,7 +130,7 @@ def check_qfim(point: Point, runner: Runner, method: str, budget: Budget) -> Non
     elif not len(point.slots):
         return
     elif method in _WITH_A_TWIN:
-        settle = Design.settle if method == "witness" else settle_windows
+        settle = WitnessDesign.settle if method == "witness" else settle_windows
         settle(point, runner, exact_twin(runner), budget)
     else:
         at = point.model, point.weights, point.X
@@ -144,7 +144,7 @@ def _check_width(model: Model, method: str) -> None:
 
 
 def _tomography(
-    model: Model, X: Array, runner: Runner, method: str, budget: Budget, bases: Any
+    model: Model, X: Array, runner: Runner, method: str, budget: ShotBudget, bases: Any
 ) -> tuple[int, Any]:
     """The shots of each circuit, and the design."""
     design, copies = state_design(model, runner, method, bases), len(runner.noise.programs(model))
@@ -170,14 +170,20 @@ def _beside_its_twin(
     return found
 
 
-def measurable_method(model: Model, runner: Runner) -> str:
-    """The QFIM where the runner can give it, and otherwise its lower bound."""
-    wide = not runner.exact and model.n_qubits > limits.TOMOGRAPHY_QUBITS
-    return "hilbert-schmidt" if wide else "sld"
+def training_metric(model: Model, weights: Array, X: Array, runner: Runner) -> Array:
+    """The QFIM where the runner can give it, and otherwise its lower bound, as a bare matrix."""
+    checked_call(model, weights, X, runner)
+    if runner.exact:
+        return exact_qfim(model, weights, X, runner, "sld").value
+    design = state_design(model, runner, _measurable_method(model), None)
+    return measure_fisher(model, weights, X, runner, runner.shots or 0, design).value
 
 
 def qfim_request(model: Model, weights: Array, X: Array, runner: Runner) -> Request:
-    """What `qfim` would ask of a shot runner, by `measurable_method`."""
-    method = measurable_method(model, runner)
-    design = state_design(model, runner, method, None)
+    """What `training_metric` would ask of a shot runner."""
+    design = state_design(model, runner, _measurable_method(model), None)
     return fisher_request(model, weights, X, max(runner.shots or 0, 4), design)
+
+
+def _measurable_method(model: Model) -> str:
+    return "hilbert-schmidt" if model.n_qubits > limits.TOMOGRAPHY_QUBITS else "sld"

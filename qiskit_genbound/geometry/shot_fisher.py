@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
-from qiskit_genbound.geometry.budget import Budget
+from qiskit_genbound.geometry.budget import ShotBudget
 from qiskit_genbound.geometry.estimates import shifted
 from qiskit_genbound.geometry.fisher import Fisher, gram
 from qiskit_genbound.geometry.readout import inflation, parities_of
@@ -76,11 +76,11 @@ def with_shifts(angles: Array, slots: Array) -> Array:
 def shots_within(total: int, model: Model, rows: int, design: Design, copies: int) -> int:
     """The most shots for each circuit and basis that take no more than `total` in all."""
     circuits = rows * (1 + 2 * len(design.slots)) * len(design.bases)
-    Budget(total=total).check(circuits * _FEWEST_BATCHES * copies)
+    ShotBudget(total=total).check(circuits * _FEWEST_BATCHES * copies)
     batches = _batches(model, rows, total // circuits, design)
     if copies == 1:
         return total // circuits
-    Budget(total=total).check(circuits * _batches(model, rows, total, design) * copies)
+    ShotBudget(total=total).check(circuits * _batches(model, rows, total, design) * copies)
     return total // circuits // (batches * copies) * batches * copies
 
 

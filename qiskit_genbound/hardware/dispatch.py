@@ -18,7 +18,7 @@ from qiskit_genbound.hardware.budget import Budget
 from qiskit_genbound.hardware.cost import Cost
 from qiskit_genbound.hardware.ledger import DONE, ENDED_EMPTY, TIMED_OUT, TWIN, Entry, Ledger
 from qiskit_genbound.hardware.options import Options
-from qiskit_genbound.hardware.programs import Circuit, prepared, widened
+from qiskit_genbound.hardware.programs import PatchCircuit, prepared, widened
 from qiskit_genbound.hardware.remote import EMPTY, LOST, Remote, for_each
 from qiskit_genbound.hardware.service_errors import ServiceError, talking
 from qiskit_genbound.hardware.work import Work
@@ -186,7 +186,7 @@ class Dispatcher:
     def _job(self, compiled: Compiled, work: Work) -> tuple[Any, Any]:
         """The program, and the Executor's options."""
         self.check(compiled)
-        circuits = [Circuit(compiled.patches, piece) for piece in work.pieces]
+        circuits = [PatchCircuit(compiled.patches, piece) for piece in work.pieces]
         physical = sorted(set().union(*(circuit.qubits for circuit in circuits)))
         pubs = [
             c.template(physical).pub(

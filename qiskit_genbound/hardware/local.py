@@ -18,7 +18,7 @@ from qiskit_genbound.checks import Array
 from qiskit_genbound.devices.compiled import Compiled
 from qiskit_genbound.errors import LimitError
 from qiskit_genbound.hardware.options import Options
-from qiskit_genbound.hardware.programs import Circuit, prepared
+from qiskit_genbound.hardware.programs import PatchCircuit, prepared
 from qiskit_genbound.hardware.results import read_result
 from qiskit_genbound.hardware.work import Work
 from qiskit_genbound.models.gate_noise import READOUT
@@ -84,7 +84,7 @@ def _run(
     most, most_rows = piece.shots, len(piece.angles)
     # Aer would take each patch's circuits in turn, at a fixed cost that dwarfs their few shots,
     # and would draw the noise of a wide circuit shot by shot.
-    is_wide = len(Circuit([compiled.patches[0]], piece).qubits) > limits.MIXED_QUBITS
+    is_wide = len(PatchCircuit([compiled.patches[0]], piece).qubits) > limits.MIXED_QUBITS
     if (compiled.others or is_wide) and is_plain:
         with suppress(LimitError):
             runs = [_on_our_engine(patch, piece, random) for patch in compiled.patches]
@@ -140,7 +140,7 @@ def _on_aer(patch: Compiled, piece: Piece, options: Options, random: Any) -> tup
     """Through Runtime's local mode, and whether Aer will draw the noise shot by shot."""
     from qiskit_ibm_runtime import Executor
 
-    circuit = Circuit([patch], piece)
+    circuit = PatchCircuit([patch], piece)
     physical, ops = sorted(circuit.qubits), patch.lowered(circuit.gates)[0]
     method, template, timing = aer_method(ops, physical), circuit.template(physical), patch.timing
     simulator = _Reseeded(noise_model=_noise_model(patch, physical), **aer_options(method))

@@ -21,7 +21,7 @@ from qiskit_genbound.runners.pubs import Template
 
 
 @dataclass(frozen=True, eq=False)
-class Circuit:
+class PatchCircuit:
     """What some patches run, side by side, for one piece."""
 
     patches: Sequence[Compiled]

@@ -24,7 +24,7 @@ from qiskit_genbound.hardware.ledger import ENDED_EMPTY, Ledger, default_path
 from qiskit_genbound.hardware.local import run_locally
 from qiskit_genbound.hardware.options import Options
 from qiskit_genbound.hardware.pins import Pins
-from qiskit_genbound.hardware.steps import PLAN, READ, RUN, SUBMIT, Steps
+from qiskit_genbound.hardware.steps import PLAN, READ, RUN, SUBMIT, Pass
 from qiskit_genbound.hardware.work import JobLimits, Splitter, Work, call_digest
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.aer_method import check_total_shots
@@ -349,7 +349,7 @@ class Runtime(Runner):
         return pinned()
 
     @contextmanager
-    def _pass(self, steps: Steps) -> Iterator[None]:
+    def _pass(self, steps: Pass) -> Iterator[None]:
         """A trial pass: afterwards the same calls have the same keys again."""
         before, calls = self._steps, self._calls.copy()
         self._steps = steps

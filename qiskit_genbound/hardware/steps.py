@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Steps:
+class Pass:
     """A job is priced, or else sent, and then perhaps waited for. With none, it is only missed."""
 
     price: bool = False
@@ -17,7 +17,7 @@ class Steps:
         return self.price or (self.send and not self.wait)
 
 
-PLAN = Steps(price=True)
-SUBMIT = Steps(send=True)
-RUN = Steps(send=True, wait=True)
-READ = Steps()
+PLAN = Pass(price=True)
+SUBMIT = Pass(send=True)
+RUN = Pass(send=True, wait=True)
+READ = Pass()

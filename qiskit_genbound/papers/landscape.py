@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from qiskit_genbound.checks import Array
-from qiskit_genbound.geometry.encoding import Split, encoding_first
+from qiskit_genbound.geometry.encoding import EncodingFirst, encoding_first
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.simulator.engine import Engine
 from qiskit_genbound.simulator.pauli_plan import coded_outputs, plan_paulis
@@ -59,9 +59,8 @@ class Landscapes:
                     engine.for_each(angles, weights[k : k + step], X)
                     for k in range(0, len(weights), step)
                 )
-                return np.concatenate([part[..., 0] @ signs for part in parts]) / len(X), np.empty(
-                    0
-                )
+                sums = np.concatenate([part[..., 0] @ signs for part in parts])
+                return sums / len(X), np.empty(0)
             found = (engine.evaluate(angles, point, X, True) for point in weights)
             values, jacobians = zip(*((signs @ f[:, 0], signs @ j[:, 0]) for f, j in found))
             return np.array(values) / len(X), np.array(jacobians) / len(X)
@@ -69,7 +68,7 @@ class Landscapes:
         return landscape
 
 
-def _trained_engine(split: Split, encoder: Engine) -> Engine:
+def _trained_engine(split: EncodingFirst, encoder: Engine) -> Engine:
     codes, outputs = coded_outputs([split.observable], split.wires)
     return Engine(
         plan_paulis(split.trained, split.wires, codes, outputs, occupied=encoder.nonzero_outputs)

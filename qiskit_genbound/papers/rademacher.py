@@ -123,9 +123,8 @@ def rademacher(
         ]
     )
     # A constant in the output adds mean(s) times itself, which averages to zero: remove its noise.
-    found -= signs.mean(axis=1) * (maker.split.observable if maker.split else model.outputs[0]).get(
-        (), 0.0
-    )
+    observable = maker.split.observable if maker.split else model.outputs[0]
+    found -= signs.mean(axis=1) * observable.get((), 0.0)
     lower, lower_error, errors = found.mean(), found.std(ddof=1) / math.sqrt(trials), {}
 
     if maker.split:
@@ -158,11 +157,11 @@ def _closed_forms(model: Model, runner: Runner, X: Array, domain: Range) -> dict
     proved = {"the output's size": norm}
     seen = (float(X.min(initial=0)), float(X.max(initial=0)))
     with suppress(GenboundError):
-        proved["purity"] = class_complexity(model, program, len(X), "trace-norm")[0][0].value
+        ((by_purity, _),) = class_complexity(model, program, len(X), "trace-norm")
+        proved["purity"] = by_purity.value
     with suppress(GenboundError):
-        proved["chaining"] = class_complexity(model, program, len(X), "chaining", seen, domain)[0][
-            0
-        ].value
+        ((chained, _),) = class_complexity(model, program, len(X), "chaining", seen, domain)
+        proved["chaining"] = chained.value
         proved["Pauli paper Eq 11"] = pauli_complexity(
             weight_box(model, program, seen, domain), len(X), norm
         ).value

@@ -16,9 +16,10 @@ from qiskit_genbound import limits
 from qiskit_genbound.certificates.wording import class_rows
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.diagonal import FisherDiagonal
+from qiskit_genbound.papers.citations import CITATIONS
 from qiskit_genbound.report import plots
 from qiskit_genbound.report.figures import drawn, single, tell_skipped
-from qiskit_genbound.workflows import summary
+from qiskit_genbound.workflows import formula_summary, summary
 from qiskit_genbound.workflows.analysis import Analysis
 from qiskit_genbound.workflows.curves import VARIED, error_curve_table
 from qiskit_genbound.workflows.spec import Spec
@@ -40,8 +41,10 @@ def render_page(analysis: Analysis) -> str:
         remarks=summary.remarks(report["certificate"]),
         classes=found.classes and class_rows(vars(found.classes), most=limits.CLASSES),
         facts=summary.facts(report),
-        published=summary.published_rows(report),
-        published_heading=summary.PUBLISHED_HEADING,
+        advice_caveat=summary.advice_caveat(report),
+        published=formula_summary.formula_rows(report),
+        published_heading=formula_summary.HEADING,
+        citations=CITATIONS,
         images={name: _data_url(image) for name, image in images.items()},
         skipped=skipped,
         circuit=str(circuit.draw("text", fold=120))

@@ -1,4 +1,4 @@
-"""Each plot of a report. Every function draws on `ax`, or on a new figure, and returns the axes."""
+"""The plots that reports and notebooks share."""
 
 import math
 import textwrap
@@ -15,12 +15,9 @@ from qiskit_genbound.checks import Array
 from qiskit_genbound.geometry.diagonal import FisherDiagonal
 from qiskit_genbound.geometry.fisher import Fisher
 
-STATUS_COLOURS = {
-    "proved": "#1b7837",
-    "published": "#d95f02",
-    "estimate": "#7570b3",
-    "withheld": "#999999",
-}
+# Green is for a proved bound on the error that says something, and for nothing else.
+CERTIFIED, _VACUOUS = "#1b7837", "#999999"
+_STATUS_COLOURS = {"proved": "#4575b4", "published": "#d95f02", "estimate": "#7570b3"}
 _AXIS_NAMES = {"rows": "rows", "noise": "depolarizing rate p", "shots": "shots a row"}
 
 
@@ -105,14 +102,8 @@ def bounds_against_gap(
     for row, bound in enumerate(listed):
         end = min(max(bound.value, left), right / 3)
         hatch = "//" if math.isinf(bound.value) else None
-        ax.barh(
-            row,
-            end - left,
-            left=left,
-            color=STATUS_COLOURS[bound.status],
-            hatch=hatch,
-            label=bound.status,
-        )
+        colour, label = _look(bound.value, bound.status, bound.quantity)
+        ax.barh(row, end - left, left=left, color=colour, hatch=hatch, label=label)
         ax.annotate(
             "infinite" if hatch else f"{bound.value:.3g}",
             (end, row),
@@ -143,9 +134,7 @@ def bounds_against_gap(
 def error_curve(curves: pd.DataFrame, varied: str, ax: Axes | None = None) -> Axes:
     """One of an analysis' `error_curves`: against "rows", "noise" or "shots"."""
     ax, part = _axes(ax), curves[curves["varied"] == varied]
-    ax.plot(
-        part["at"], part["certificate"], "o-", color=STATUS_COLOURS["proved"], label="certificate"
-    )
+    _certificate_line(ax, part["at"], part["certificate"])
     ax.plot(part["at"], part["counted"], "s--", color="black", label="counted rows")
     ax.plot(part["at"], part["train"], "^:", color="0.55", label="training rows")
     ax.set(
@@ -158,13 +147,7 @@ def error_curve(curves: pd.DataFrame, varied: str, ax: Axes | None = None) -> Ax
 def error_against_shots(certificates: Mapping[int, Any], ax: Axes | None = None) -> Axes:
     """The result of `gb.error_against_shots`."""
     ax, found = _axes(ax), certificates.values()
-    ax.plot(
-        list(certificates),
-        [c.risk_bound for c in found],
-        "o-",
-        color=STATUS_COLOURS["proved"],
-        label="certificate",
-    )
+    _certificate_line(ax, list(certificates), [c.risk_bound for c in found])
     ax.plot(
         list(certificates), [c.empirical for c in found], "s--", color="black", label="counted rows"
     )
@@ -176,7 +159,7 @@ def error_against_shots(certificates: Mapping[int, Any], ax: Axes | None = None)
 def comparison(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The table of a `Comparison`: each candidate's certificate, and its counted error."""
     ax, rows = _axes(ax, (7, 1.3 + 0.32 * len(table))), range(len(table))
-    colours = [STATUS_COLOURS[status] for status in table["status"]]
+    colours = [_look(*row)[0] for row in zip(table["certificate"], table["status"])]
     ax.barh(rows, table["certificate"], color=colours, label="certificate, for all at once")
     ax.plot(table["counted_error"], rows, "o", color="white", mec="black", label="counted rows")
     ax.set_yticks(rows, [_literal(str(name)) for name in table.index])
@@ -213,6 +196,25 @@ def sweep_curve(
     ax.set(xlabel=_literal(x), ylabel=_literal(y.replace("_", " ")))
     ax.legend(fontsize="small")
     return ax
+
+
+def _look(value: float, status: str, quantity: str = "risk") -> tuple[str, str]:
+    """A bound's colour, and what the legend calls it."""
+    if status == "withheld":
+        return _VACUOUS, status
+    if status == "proved" and value >= 1:
+        return _VACUOUS, "proved, but 1 or more"
+    if status == "proved" and quantity == "risk":
+        return CERTIFIED, "certificate"
+    return _STATUS_COLOURS[status], status
+
+
+def _certificate_line(ax: Axes, at: Any, bounds: Any) -> None:
+    at, bounds = np.asarray(at), np.asarray(bounds, float)
+    if (useful := bounds < 1).any():
+        ax.plot(at, np.where(useful, bounds, np.nan), "o-", color=CERTIFIED, label="certificate")
+    if not useful.all():
+        ax.plot(at[~useful], bounds[~useful], "x", color=_VACUOUS, label="no guarantee")
 
 
 def _spectrum(fisher: Fisher) -> Array:

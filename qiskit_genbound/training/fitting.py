@@ -1,6 +1,7 @@
 """Fits a model's weights on any runner."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from qiskit_genbound.checks import Array
 from qiskit_genbound.data.labels import checked_labels
 from qiskit_genbound.display import Readable
 from qiskit_genbound.errors import GenboundError
-from qiskit_genbound.geometry.qfim import measurable_method, qfim, qfim_request
+from qiskit_genbound.geometry.qfim import qfim_request, training_metric
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.progress import progress_bar
 from qiskit_genbound.runners.protocol import Runner, check_call
@@ -137,7 +138,6 @@ def fit(objective: Objective, settings: TrainingOptions, initial: Array | None =
     """`train` on checked arguments."""
     model, exact = objective.model, objective.runner.exact
     settings = _completed(settings, exact)
-    steps = settings.steps or 0
     live = live_weights(model, model.ideal)
     if not len(live):
         return Fit(np.zeros(model.n_weights) if initial is None else initial, [])
@@ -152,12 +152,9 @@ def fit(objective: Objective, settings: TrainingOptions, initial: Array | None =
         objective, X=objective.X[:_SCREENING_ROWS], targets=objective.targets[:_SCREENING_ROWS]
     )
     screen = exact and len(starts) > 1 and len(objective.X) > _SCREENING_ROWS
-    with (
-        progress_bar("Training", steps * (len(starts) + screen), settings.progress) as advance,
-        serial_blas(len(objective.X) > _THREADED_ROWS),
-    ):
-        fits = [_descend(few if screen else objective, settings, live, s, advance) for s in starts]
-        best = min(fits, key=lambda found: found.history[-1] if found.history else np.inf)
+    with _running(objective, settings, len(starts) + screen) as advance:
+        first = few if screen else objective
+        best = _lowest(_descend(first, settings, live, start, advance) for start in starts)
         return _descend(objective, settings, live, best.weights, advance) if screen else best
 
 
@@ -180,14 +177,25 @@ def fit_with_head(
     if not exact:
         _announce(objective, settings, list(starts), both)
     free = np.r_[live, model.n_weights + np.arange(both.size)].astype(int)
-    with (
-        progress_bar("Training", (settings.steps or 0) * len(starts), settings.progress) as advance,
-        serial_blas(len(objective.X) > _THREADED_ROWS),
-    ):
-        fits = [_descend(objective, settings, free, start, advance, both) for start in starts]
-    best = min(fits, key=lambda found: found.history[-1] if found.history else np.inf)
+    with _running(objective, settings, len(starts)) as advance:
+        best = _lowest(_descend(objective, settings, free, s, advance, both) for s in starts)
     weights, head = both.parts(best.weights)
     return Fit(weights, best.history, head)
+
+
+@contextmanager
+def _running(
+    objective: Objective, settings: TrainingOptions, descents: int
+) -> Iterator[Callable[[], None]]:
+    with (
+        progress_bar("Training", (settings.steps or 0) * descents, settings.progress) as advance,
+        serial_blas(len(objective.X) > _THREADED_ROWS),
+    ):
+        yield advance
+
+
+def _lowest(fits: Iterable[Fit]) -> Fit:
+    return min(fits, key=lambda found: found.history[-1] if found.history else np.inf)
 
 
 def _completed(settings: TrainingOptions, exact: bool) -> TrainingOptions:
@@ -269,10 +277,8 @@ def _descend(
         return loss + decay * float(point @ point), gradient[live] + 2 * decay * point
 
     def metric(point: Array) -> Array:
-        rows, method = _metric_rows(objective), measurable_method(objective.model, objective.runner)
-        return qfim(objective.model, whole(point), rows, objective.runner, method).value[
-            np.ix_(live, live)
-        ]
+        at = objective.model, whole(point), _metric_rows(objective)
+        return training_metric(*at, objective.runner)[np.ix_(live, live)]
 
     def report(loss: float) -> None:
         history.append(float(loss))

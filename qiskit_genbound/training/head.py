@@ -97,7 +97,9 @@ class HeadObjective:
         model, rows, runner = self.circuit.model, self.circuit.X, self.circuit.runner
         weights = self.parts(vector)[0]
         found = [output_request(model, model.angles(weights, rows), runner.shots)]
-        return found + [shift_request(model, weights, rows, runner, runner.shots)] * slope
+        if slope:
+            found.append(shift_request(model, weights, rows, runner, runner.shots))
+        return found
 
     def _at(self, vector: Array) -> tuple[float, Array, Array]:
         """The mean loss, and its derivatives in the observables' values and in the head."""

@@ -86,7 +86,8 @@ class AngleScaler(TransformerMixin, BaseEstimator):
         count = (
             width if self.n_components is None else checks.whole("n_components", self.n_components)
         )
-        count -= self.constant and self.n_components is not None
+        if self.constant and self.n_components is not None:
+            count -= 1
         if width <= count:
             self.components_ = np.eye(width, count)
         else:
@@ -124,8 +125,11 @@ class AngleScaler(TransformerMixin, BaseEstimator):
         if any(known is not None for known in self.categories_):
             steps.insert(0, "text one-hot coded")
         if width > count:
-            steps.append(f"{'label directions and ' * self.for_head}PCA to {count}")
-        return ", ".join(steps + ["with a constant"] * self.constant)
+            reduction = "label directions and PCA" if self.for_head else "PCA"
+            steps.append(f"{reduction} to {count}")
+        if self.constant:
+            steps.append("with a constant")
+        return ", ".join(steps)
 
     def _centre(self, coded: Array) -> Array:
         centred = (coded - self.mean_) * self.gain_

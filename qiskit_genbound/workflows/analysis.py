@@ -15,11 +15,12 @@ from qiskit_genbound.geometry.estimates import Estimate
 from qiskit_genbound.geometry.fisher import Fisher
 from qiskit_genbound.geometry.lipschitz import largest_norm
 from qiskit_genbound.geometry.reduction import Reduction
+from qiskit_genbound.workflows.advice import Advice
 from qiskit_genbound.workflows.qfim_summary import fisher_dict, reduction_dict
 from qiskit_genbound.workflows.setup import Setup
 from qiskit_genbound.workflows.summary import summary_text
 
-FORMAT, FORMAT_VERSION = "genbound-report", 4
+FORMAT, FORMAT_VERSION = "genbound-report", 5
 _PACKAGES = (
     "qiskit-genbound",
     "qiskit",
@@ -57,6 +58,7 @@ class Analysis(Readable):
     simulated_qfim: Fisher | None
     published: dict[str, Bound]
     notes: list[str]
+    advice: list[Advice]
     fitted_qfim: Fisher | None = None
     reduction: Reduction | None = None
     qfim_reason: str = ""
@@ -92,6 +94,7 @@ class Analysis(Readable):
             },
             "train_error": self.train_error,
             "counted_error": found.terms.get("error_rate", found.empirical),
+            "advice": list(map(vars, self.advice)),
             "certificate": found.to_dict(),
             "baseline": self.baseline and {**vars(self.baseline), "sentence": str(self.baseline)},
             "gradients": gradients,
@@ -104,5 +107,16 @@ class Analysis(Readable):
             "versions": {name: version(name) for name in _PACKAGES},
         }
 
+    def summary(self, formulas: bool = False) -> str:
+        """What `genbound analyze` prints.
+
+        Args:
+            formulas: List every published formula, and not only each paper's smallest gap.
+
+        Returns:
+            The text.
+        """
+        return summary_text(self.to_dict(), formulas)
+
     def __str__(self) -> str:
-        return summary_text(self.to_dict())
+        return self.summary()

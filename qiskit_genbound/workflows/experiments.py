@@ -20,7 +20,7 @@ from qiskit_genbound.streams import Stream, generator
 from qiskit_genbound.workflows.setup import Setup
 from qiskit_genbound.workflows.spec import Spec
 
-Rows = list[dict[str, Any]]
+Results = list[dict[str, Any]]
 _TEST_SHARE = 0.2
 # A point keeps its bound for sweeps of each of these sizes, so a wider one need not rerun it.
 LADDER = "certificates"
@@ -44,7 +44,7 @@ def certify_spec(point: dict[str, Any]) -> Spec:
     return spec
 
 
-def certify_point(**point: Any) -> Rows:
+def certify_point(**point: Any) -> Results:
     """Keep a fifth of the rows or groups for testing, and certify on `rows` of the rest."""
     whole = Setup.read(certify_spec(point))
     spec, runner, everything = whole.spec, whole.runner(), whole.split()
@@ -99,7 +99,7 @@ def in_table(row: dict[str, Any], points: int) -> dict[str, Any]:
     return {"certificate": together, "certificate_alone": ladder[0], **rest}
 
 
-EXPERIMENTS: dict[str, Callable[..., Rows]] = {
+EXPERIMENTS: dict[str, Callable[..., Results]] = {
     "certify": certify_point,
     "qfim-paper": qfim_experiments.bounds_against_gap,
     "pauli-gap": pauli_experiments.generalization_gap,

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from qiskit_genbound import limits
+from qiskit_genbound.display import plural
 from qiskit_genbound.errors import LimitError
-from qiskit_genbound.geometry.budget import Budget, TooFewShotsError
+from qiskit_genbound.geometry.budget import ShotBudget, TooFewShotsError
 from qiskit_genbound.geometry.exact import exact_route
 from qiskit_genbound.geometry.point import Point
 from qiskit_genbound.geometry.qfim import check_qfim
@@ -55,7 +56,7 @@ def choose_qfim(spec: Spec, point: Point, runner: Runner) -> QfimChoice:
             exact_route(point.model, runner, "sld")
             return _with_method("sld", "since values are exact", spec, point, runner)
         limits.check_count(n, WIDEST_WITNESS, "qubits", "")
-        return _with_method("witness", f"picked for {n} qubit{'s' * (n > 1)}", spec, point, runner)
+        return _with_method("witness", f"picked for {plural(n, 'qubit')}", spec, point, runner)
     except LimitError:
         reason = f"since the whole state of {n} qubits is out of reach"
         return _with_method("windows", reason, spec, point, runner)
@@ -69,11 +70,12 @@ def _with_method(method: str, reason: str, spec: Spec, point: Point, runner: Run
     rows = len(point.X) if given else min(len(point.X), max(most.get(method, len(point.X)), 1))
     point, options = Point(model, point.weights, point.X[:rows]), {"method": method}
     if runner.exact:
-        check_qfim(point, runner, method, Budget())
+        check_qfim(point, runner, method, ShotBudget())
         return QfimChoice(options, rows, reason)
 
     simulated = spec.runner_kind == "aer" and n > _WIDEST_ON_AER and not spec.qfim_method
-    reason += "; its shots are drawn by Simulator, since Aer would take many minutes" * simulated
+    if simulated:
+        reason += "; its shots are drawn by Simulator, since Aer would take many minutes"
     budget = _budget(method, spec, point, runner)
     shots = {"total_shots": budget.total} if budget.total else {"shots": budget.each}
     fit_shots = None
@@ -83,20 +85,20 @@ def _with_method(method: str, reason: str, spec: Spec, point: Point, runner: Run
     return QfimChoice(options | shots, rows, reason, fit_shots, simulated)
 
 
-def _budget(method: str, spec: Spec, point: Point, runner: Runner) -> Budget:
+def _budget(method: str, spec: Spec, point: Point, runner: Runner) -> ShotBudget:
     """One that the method is known to accept."""
     total = _TOTAL_SHOTS.get(method, _TOMOGRAPHY_SHOTS)
     if method == "witness":
         total = min(total, _SHOTS_AN_ENTRY * point.model.n_weights * max(len(point.slots), 1))
-    budget = Budget(total=total)
+    budget = ShotBudget(total=total)
     if spec.qfim_shots or spec.qfim_total_shots:
-        budget = Budget(spec.qfim_shots, spec.qfim_total_shots)
+        budget = ShotBudget(spec.qfim_shots, spec.qfim_total_shots)
     elif spec.shots and method != "windows" and spec.shots * usual_circuits(point) < total:
-        budget = Budget(max(spec.shots, _FEWEST_SHOTS))
+        budget = ShotBudget(max(spec.shots, _FEWEST_SHOTS))
     try:
         check_qfim(point, runner, method, budget)
     except TooFewShotsError:
         if spec.qfim_total_shots:
             raise
-        check_qfim(point, runner, method, budget := Budget(_FEWEST_SHOTS))
+        check_qfim(point, runner, method, budget := ShotBudget(_FEWEST_SHOTS))
     return budget

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from qiskit_genbound.display import plural
 from qiskit_genbound.geometry.diagonal import FisherDiagonal
 from qiskit_genbound.geometry.fisher import Fisher, unresolved_words
 from qiskit_genbound.geometry.qfim import CONTRADICTED
@@ -58,13 +59,12 @@ def qfim_facts(report: dict[str, Any]) -> list[tuple[str, str]]:
         lines.append(("QFIM", _matrix(found, d) + picked))
         if found["shots"] and found.get("rank", d) < (possible := found.get("twin_rank") or d):
             words = unresolved_words(possible, found["shots_to_resolve"])
-            lines.append(
-                ("Rank", words + " (--qfim-total-shots)" * bool(found["shots_to_resolve"]))
-            )
+            option = " (--qfim-total-shots)" if found["shots_to_resolve"] else ""
+            lines.append(("Rank", words + option))
         elif found.get("rank", d) < d and not (report["reduction"] or {}).get("redundant"):
             lines.append(("Rank", "these rows show no more; others may (--qfim-rows)"))
     if found := report["fitted_qfim"]:
-        doubt = f"; {CONTRADICTED}" * found["contradicted_by_qfim"]
+        doubt = f"; {CONTRADICTED}" if found["contradicted_by_qfim"] else ""
         lines.append(("Fitted", f"{_matrix(found, d)}; {found['fit']['sentence']}{doubt}"))
     if found := report["simulated_qfim"]:
         lines.append(("Simulated", _matrix(found, d)))
@@ -73,23 +73,14 @@ def qfim_facts(report: dict[str, Any]) -> list[tuple[str, str]]:
     return lines
 
 
-def why_infinite(report: dict[str, Any]) -> str:
-    """Why a formula found no m above 0. Shots alone never show that a matrix is singular."""
-    found, reduction = report["qfim"], report["reduction"]
-    if reduction and reduction["redundant"]:
-        return "singular QFIM, so m = 0"
-    if found["shots"] and found["rank"] < report["model"]["weights"]:
-        return "m is not resolved at these shots"
-    return "singular QFIM on these rows, so m = 0"
-
-
 def _matrix(found: dict[str, Any], d: int) -> str:
     label = "" if found["method"] == "sld" else f"{found['name']}: "
     source = f"{found['shots']:,} shots" if found["shots"] else "exact"
-    source = f"{found['rows']} row{'s' * (found['rows'] > 1)}, {source}"
+    source = f"{plural(found['rows'], 'row')}, {source}"
 
     def trace(key: str) -> str:
-        return f"{found[key]:.3g}" + f" +- {found[key + '_stderr']:.2g}" * bool(found["shots"])
+        error = f" +- {found[key + '_stderr']:.2g}" if found["shots"] else ""
+        return f"{found[key]:.3g}{error}"
 
     if found["method"] == "windows":
         return (

@@ -14,7 +14,7 @@ from typing import Any
 from qiskit_genbound.certificates.earlier_runs import WeightsMissingError, complete
 from qiskit_genbound.certificates.split import ignoring
 from qiskit_genbound.data.groups import attached_groups, groups_in
-from qiskit_genbound.data.reading import Reading
+from qiskit_genbound.data.reading import TableReading
 from qiskit_genbound.data.writing import to_json
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.hardware.backends import is_fake
@@ -94,7 +94,7 @@ def _matching(ledger: Ledger, setup: Setup, ours: dict[str, Any]) -> str | None:
 
 def _as_first_read(setup: Setup) -> Setup | None:
     """With the table that ledgers before format 3 hold: complete rows, subjects as features."""
-    data, reading = setup.dataset, Reading.of(setup.dataset.X)
+    data, reading = setup.dataset, TableReading.of(setup.dataset.X)
     if setup.spec.metric != "error" or ((groups := attached_groups(data.X)) and groups.asked):
         return None
     if reading and reading.subjects and not setup.from_objects:

@@ -116,9 +116,8 @@ def _is_regression(setup: Setup) -> bool:
 def old_study(setup: Setup, name: str) -> Study:
     """The study that was submitted, from the weights in the spec's ledger."""
     spec, data = setup.spec, setup.dataset
-    runner = replace(setup, spec=spec.model_copy(update={"shots": spec.shots or _SHOTS})).runner(
-        name
-    )
+    with_shots = spec.model_copy(update={"shots": spec.shots or _SHOTS})
+    runner = replace(setup, spec=with_shots).runner(name)
     assert isinstance(runner, Runtime)
     runner.job_limits = _JOB_LIMITS
     shares = _BEST if spec.method == "best" else {spec.method: 1.0}

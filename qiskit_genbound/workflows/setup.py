@@ -59,8 +59,8 @@ class Setup:
         rows = dataset or read_data(spec)
         if spec.groups is not None and (dataset or spec.built_in):
             rows = rows.with_groups(str(spec.groups))
-        built = model or _build_model(spec, rows)
-        scaled = not model and _built_in(spec, rows) == "scaled"
+        name = None if model else _built_in(spec, rows)
+        built, scaled = model or _build_model(spec, rows, name), name == "scaled"
         head = scaled and _takes_a_head(spec) if spec.head is None else spec.head
         return cls(
             spec, rows, built, bool(model or spec.circuit), bool(dataset or model), head, scaled
@@ -76,7 +76,7 @@ class Setup:
         task = "regression" if self.is_regression else "classification"
         spec = self.spec.model_copy(update={"task": task})
         rows = self.dataset.taking(places)
-        model = self.model if self.own_model else _build_model(spec, rows)
+        model = self.model if self.own_model else _build_model(spec, rows, _built_in(spec, rows))
         return replace(self, spec=spec, dataset=rows, model=model)
 
     def runner(self, run: str | None = None) -> Runner:
@@ -210,13 +210,13 @@ def _built_in(spec: Spec, data: Dataset) -> str | None:
     return "scaled" if (usual if spec.head is None else spec.head) else "reuploading"
 
 
-def _build_model(spec: Spec, data: Dataset) -> Model:
+def _build_model(spec: Spec, data: Dataset, name: str | None) -> Model:
     observable = spec.observable and (
         spec.observable if len(spec.observable) > 1 else spec.observable[0]
     )
     if spec.circuit:
         return load_model(spec.circuit, spec.inputs, observable)
-    columns, name = data.X.shape[1], _built_in(spec, data)
+    columns = data.X.shape[1]
     if name == "paper":
         if spec.qubits not in (None, 2):
             raise GenboundError(

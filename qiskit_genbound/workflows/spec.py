@@ -14,7 +14,7 @@ from qiskit_genbound.devices.patches import checked_copies
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.workflows.settings import Strict, checked, plain_key
 
-Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[int, Field(ge=1)]
 DEFAULT_SHOTS = 4096
 # `independent` decides which rows are used, and those are compared apart from the options.
 BILLING = ("max_qpu_seconds", "max_execution_time", "instance", "account")
@@ -41,8 +41,8 @@ class Spec(Strict):
     observable: list[str] | None = None
     model: Literal["paper", "reuploading", "scaled", "amplitude"] | None = None
     head: bool | None = None
-    qubits: Count | None = None
-    layers: Count | None = None
+    qubits: Positive | None = None
+    layers: Positive | None = None
     noise: Annotated[float, Field(ge=0, le=1)] | None = None
     noise_at: Literal["ends", "gates", "barriers"] = "ends"
     runner: Literal["aer", "simulator", "exact"] | None = None
@@ -60,11 +60,11 @@ class Spec(Strict):
     seed: Annotated[int, Field(ge=0)] = 0
     backend: str | None = None
     layout: list[int] | None = None
-    copies: Count | Literal["auto"] = 1
+    copies: Positive | Literal["auto"] = 1
     options: dict[str, Any] | None = None
     instance: str | None = None
     account: str | None = None
-    max_execution_time: Count | None = None
+    max_execution_time: Positive | None = None
     max_qpu_seconds: Annotated[float, Field(ge=0)] | None = None
     ledger: str | Path | None = None
     method_options: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)

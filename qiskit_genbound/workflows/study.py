@@ -25,6 +25,7 @@ from qiskit_genbound.progress import progress_bar
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator, exact_twin
 from qiskit_genbound.training.head import through
+from qiskit_genbound.workflows.advice import advise
 from qiskit_genbound.workflows.analysis import Analysis
 from qiskit_genbound.workflows.qfim_choice import QfimChoice, choose_qfim
 from qiskit_genbound.workflows.setup import Setup
@@ -100,20 +101,26 @@ class Study:
                     simulated = matrix.twin or qfim(*at, matrix.method)
                 if (matrix.twin or matrix).rank < len(matrix.value):
                     reduction = without_redundant(*self.point(None), runner)
+        winner = self.frozen.candidates[measured.winner(self.frozen.delta)]
+        train_error = self._train_error()
+        baseline = against_baseline(measured, not self.setup.dataset.shared_unit)
+        # Those two belong to the first method's predictor.
+        own = (train_error, baseline) if winner is self.frozen.candidates[0] else (None, None)
         return Analysis(
             self.setup,
             self.frozen,
             certificate,
-            self._train_error(),
+            train_error,
             gradients,
             fisher,
             simulated,
             self._published(certificate, gradients, matrix),
             notes,
+            advise(certificate, winner, *own),
             fitted,
             reduction,
             self.qfim.reason if self.qfim else "",
-            against_baseline(measured, not self.setup.dataset.shared_unit),
+            baseline,
         )
 
     def _stage(self, name: str, measure: Callable[[], Any]) -> Any:
@@ -132,14 +139,13 @@ class Study:
         rows = first.split.rows if first.method.sees_counted_rows else first.split.free
         task = first.proposal.predictor.task
         targets = task.encode(rows.y)
-        if (circuit := circuit_of(first.proposal.predictor)) is None or not task.has_target(
-            targets
-        ).any():
+        circuit, known = circuit_of(first.proposal.predictor), task.has_target(targets)
+        if circuit is None or not known.any():
             return None
         outputs = through(
             circuit.head, exact_twin(self.frozen.runner).values(*self.point(len(rows)))
         )
-        return float(task.losses(outputs, targets)[task.has_target(targets)].mean())
+        return float(task.losses(outputs, targets)[known].mean())
 
     def _published(
         self, certificate: Certificate, gradients: Estimate | None, fisher: Fisher | None

@@ -3,12 +3,10 @@
 import textwrap
 from typing import Any
 
-from qiskit_genbound.bounds.result import STATUS_WORDS
 from qiskit_genbound.certificates.wording import class_lines
 from qiskit_genbound.display import printable, shortened
-from qiskit_genbound.workflows.qfim_summary import qfim_facts, why_infinite
-
-PUBLISHED_HEADING = "Published formulas (not guarantees of the error rate)"
+from qiskit_genbound.workflows import formula_summary
+from qiskit_genbound.workflows.qfim_summary import qfim_facts
 
 
 def facts(report: dict[str, Any]) -> list[tuple[str, str]]:
@@ -47,31 +45,13 @@ def facts(report: dict[str, Any]) -> list[tuple[str, str]]:
     return lines + qfim_facts(report)
 
 
-def published_rows(report: dict[str, Any]) -> list[tuple[str, str, str]]:
-    """(formula, value, remark) for each published formula."""
-    rows = []
-    for bound in report["published"].values():
-        remark = STATUS_WORDS[bound["status"]].partition(",")[0]
-        if bound["terms"].get("c_prime") == float("inf"):
-            remark = why_infinite(report)
-        elif bound["status"] == "proved":
-            capped = bound["terms"].get("capped", bound["value"])
-            remark = (
-                f"proved; capped at {capped:.2g}"
-                if capped < bound["value"]
-                else "proved for a 1-Lipschitz loss"
-                if bound["quantity"] == "gap"
-                else "proved"
-            )
-        quantity = bound["quantity"].removeprefix("Rademacher ")
-        rows.append((bound["name"], f"{quantity} <= {bound['value']:.4g}", remark))
-    return rows
-
-
-def summary_text(report: dict[str, Any]) -> str:
-    """One screen."""
-    found = report["certificate"]
-    lines = [_wrapped(topic, text) for topic, text in facts(report)]
+def summary_text(report: dict[str, Any], formulas: bool) -> str:
+    """One screen. With `formulas`, each published formula has a line."""
+    found, (first, *others) = report["certificate"], report["advice"]
+    lines = [f"Next step: {first['step']}", _wrapped("", first["reason"], 2)]
+    lines += [_wrapped("", f"Or {each['step']}. {each['reason']}", 2) for each in others]
+    if caveat := advice_caveat(report):
+        lines.append(_wrapped("", caveat, 2))
     lines += [
         "",
         f"Certificate ({found['name']}, {found['status']})",
@@ -82,12 +62,34 @@ def summary_text(report: dict[str, Any]) -> str:
         lines += ["", *(f"  {line}" for line in class_lines(found["classes"])), ""]
     if found["status"] == "proved":
         lines += [_wrapped("", f"It assumes that {'; that '.join(found['assumptions'])}.", 2)]
-    lines = lines if lines[-1] else lines[:-1]
-    if rows := published_rows(report):
-        widths = [max(len(row[k]) for row in rows) for k in (0, 1)]
-        lines += ["", PUBLISHED_HEADING]
-        lines += [f"  {a:<{widths[0]}}  {b:<{widths[1]}}  {c}" for a, b, c in rows]
-    return "\n".join(lines)
+    lines += [""] if lines[-1] else []
+    lines += [_wrapped(topic, text) for topic, text in facts(report)]
+    return "\n".join(lines + _formula_lines(report, formulas))
+
+
+def _formula_lines(report: dict[str, Any], in_full: bool) -> list[str]:
+    if not (rows := formula_summary.formula_rows(report)):
+        return []
+    if not in_full:
+        papers = formula_summary.by_paper(report)
+        heading = f"{formula_summary.HEADING}; --formulas lists all {len(rows)}"
+        return ["", heading, *(_wrapped(f"  {paper}", text, 15) for paper, text in papers)]
+    names, values = (max(len(row[k]) for row in rows) for k in (0, 1))
+    return [
+        "",
+        formula_summary.HEADING,
+        *(f"  {a:<{names}}  {b:<{values}}  {c}" for a, b, c in rows),
+    ]
+
+
+def advice_caveat(report: dict[str, Any]) -> str | None:
+    """What to know before acting on the advice, if it changes a setting."""
+    if {each["step"] for each in report["advice"]} <= {"nothing", "more rows", "mend the rows"}:
+        return None
+    return (
+        "A setting that is changed because of this report needs new rows to certify. "
+        "genbound compare ranks several on the same rows."
+    )
 
 
 def remarks(found: dict[str, Any]) -> list[str]:
@@ -109,13 +111,6 @@ def remarks(found: dict[str, Any]) -> list[str]:
             f"Many rows are copies, and only {terms['distinct_rows']:,} counted ones are distinct "
             "and new. Remove the copies for a smaller bound."
         )
-    if (
-        found["caution"]
-        and found["status"] == "proved"
-        and found["metric"] == "error"
-        and found["classes"]
-    ):
-        said.append("If the classes matter alike, --metric balanced trains for that.")
     return said
 
 

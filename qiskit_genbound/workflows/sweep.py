@@ -21,7 +21,7 @@ from qiskit_genbound.data.builtin import BUILT_IN
 from qiskit_genbound.errors import GenboundError, damaged, one_line
 from qiskit_genbound.progress import progress_bar, quiet
 from qiskit_genbound.threads import limit_threads, thread_count
-from qiskit_genbound.workflows.experiments import EXPERIMENTS, Rows, certify_spec, in_table
+from qiskit_genbound.workflows.experiments import EXPERIMENTS, Results, certify_spec, in_table
 from qiskit_genbound.workflows.settings import Strict, checked, read_toml
 
 STORE, STORE_VERSION = "points.sqlite", 4
@@ -32,7 +32,7 @@ _FINISHED_EARLIER = (
     "were not checked; run it into a new folder before you pick the best"
 )
 _PLURALS = {"seeds": "seed", "datasets": "data", "dataset": "data", "methods": "method"}
-Point = dict[str, Any]
+GridPoint = dict[str, Any]
 
 
 class Sweep(Strict):
@@ -51,7 +51,7 @@ class Sweep(Strict):
         }
         return {key: value if isinstance(value, list) else [value] for key, value in named.items()}
 
-    def points(self, folder: Path) -> list[Point]:
+    def points(self, folder: Path) -> list[GridPoint]:
         """Each point, checked, with its files looked up from `folder`."""
         checks.one_of("experiment", self.experiment, EXPERIMENTS)
         axes = self.axes
@@ -136,7 +136,7 @@ def sweep(
     return table
 
 
-def _run_one(experiment: str, key: str, point: Point) -> tuple[str, Rows]:
+def _run_one(experiment: str, key: str, point: GridPoint) -> tuple[str, Results]:
     # One thread each: workers do not fight over cores, and sums keep one order everywhere.
     with limit_threads(1), quiet():
         try:
@@ -146,8 +146,8 @@ def _run_one(experiment: str, key: str, point: Point) -> tuple[str, Rows]:
 
 
 def _run_all(
-    experiment: str, due: dict[str, Point], workers: int, scheduler: str | None
-) -> Iterator[tuple[str, Rows]]:
+    experiment: str, due: dict[str, GridPoint], workers: int, scheduler: str | None
+) -> Iterator[tuple[str, Results]]:
     if scheduler is None:
         tasks = (delayed(_run_one)(experiment, *item) for item in due.items())
         yield from Parallel(max(1, min(workers, len(due))), return_as="generator_unordered")(tasks)
@@ -185,7 +185,7 @@ def _store(out: str | Path | None) -> Iterator[sqlite3.Connection]:
         raise GenboundError(f"cannot use {place}: {error}") from None
 
 
-def _files(point: Point) -> list[str]:
+def _files(point: GridPoint) -> list[str]:
     return [
         point[key] for key in ("data", "circuit") if key in point and point[key] not in BUILT_IN
     ]
@@ -197,7 +197,7 @@ def _file_digest(path: str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _with_own_options(points: list[Point]) -> list[Point]:
+def _with_own_options(points: list[GridPoint]) -> list[GridPoint]:
     """In a sweep over methods, each point keeps the options that its own method has."""
     kinds = [METHODS.get(str(point.get("method", "holdout"))) for point in points]
     owned = [option_names(kind) if kind else set() for kind in kinds]
@@ -208,7 +208,7 @@ def _with_own_options(points: list[Point]) -> list[Point]:
     ]
 
 
-def _key(experiment: str, point: Point, digests: dict[str, str], version: int) -> str:
+def _key(experiment: str, point: GridPoint, digests: dict[str, str], version: int) -> str:
     """Files count by their contents, so an edited one is run again and a moved one is not."""
     content = {
         key: digests.get(value, value) if isinstance(value, str) else value

@@ -13,7 +13,7 @@ from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 import qiskit_genbound as gb
 from benchmarks.drifted import Trial, error, noise_model, turn
 from benchmarks.qfim_methods import LACKING, with_lacking_noise
-from qiskit_genbound.geometry.twin_fit.family import Circuit, Family, by_site
+from qiskit_genbound.geometry.twin_fit.family import Family, FitCircuit, by_site
 from qiskit_genbound.models.fitted_noise import FittedNoise, Site, site_matrix
 from qiskit_genbound.models.program import Channel
 from qiskit_genbound.runners.marginals import marginal_bases
@@ -61,7 +61,7 @@ def test_the_fit_predicts_what_its_simulator_runs_and_derives_it_rightly(seed, o
         program = FittedNoise(base.noise, by_site(family.rates, vector)).program(model)
         return marginal_chances(program, marginal_bases([(0, 1, 2)], axes), angles)[0][0]
 
-    at = rates, [Circuit(angles[0], (), axes)]
+    at = rates, [FitCircuit(angles[0], (), axes)]
     assert family.chances(*at) == pytest.approx(run(rates), abs=1e-9)
     slope = (run(rates + 1e-4 * direction) - run(rates - 1e-4 * direction)) / 2e-4
     assert np.tensordot(direction, family.slopes(*at)[: len(rates)], 1) == pytest.approx(

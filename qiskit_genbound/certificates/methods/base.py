@@ -96,6 +96,7 @@ class Method:
         bounds_classes: Whether each class gets a bound, which `metric="balanced"` needs.
         takes_a_head: Whether `bound` holds for a predictor with a trained head, as it does if the
             head is fixed without the counted rows. `Problem.trained` then gives the predictor.
+        gives_one_circuit: Whether its predictor has one weight vector, unless an option says so.
     """
 
     name: ClassVar[str]
@@ -103,6 +104,7 @@ class Method:
     bounds_any_rows: ClassVar[bool] = False
     bounds_classes: ClassVar[bool] = False
     takes_a_head: ClassVar[bool] = False
+    gives_one_circuit: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):

@@ -22,7 +22,7 @@ class Holdout(Method):
     """R <= Bin(k, n, delta)."""
 
     name = "holdout"
-    bounds_any_rows = bounds_classes = takes_a_head = True
+    bounds_any_rows = bounds_classes = takes_a_head = gives_one_circuit = True
 
     def check(self, problem: Problem) -> None:
         if problem.call.has_weights and problem.call.seen:

@@ -43,7 +43,7 @@ class Occam(Method):
     """
 
     name = "occam"
-    bounds_any_rows = True
+    bounds_any_rows = gives_one_circuit = True
     prior: str | None = None
 
     def __post_init__(self) -> None:

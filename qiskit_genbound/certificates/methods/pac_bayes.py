@@ -53,7 +53,7 @@ class PacBayes(Method):
     """
 
     name = "pac-bayes"
-    bounds_any_rows = True
+    bounds_any_rows = gives_one_circuit = True
     prior: str | None = None
     shape: str = "gradients"
     shape_runner: Runner | None = None

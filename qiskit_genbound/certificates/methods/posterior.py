@@ -12,7 +12,7 @@ from qiskit_genbound.certificates.split import Rows, Split
 from qiskit_genbound.checks import Array
 from qiskit_genbound.geometry.estimates import jacobian
 from qiskit_genbound.geometry.fisher import gram
-from qiskit_genbound.geometry.qfim import measurable_method, qfim
+from qiskit_genbound.geometry.qfim import training_metric
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import exact_twin
 from qiskit_genbound.training.optimisers import AdamSteps
@@ -69,8 +69,7 @@ def shaped(
         return posterior
     exact = runner.exact
     if shape == "qfim":
-        rows, method = counted.X[: 16 if exact else 4], measurable_method(model, runner)
-        matrix = qfim(model, posterior.mean, rows, runner, method).value
+        matrix = training_metric(model, posterior.mean, counted.X[: 16 if exact else 4], runner)
     else:
         rows = counted.X[: _BATCH_ROWS if exact else 32]
         # Gradients at draws from Q also see directions that are flat at the mean but curved.

@@ -30,7 +30,7 @@ class Uniform(Method):
     """Certifies the trained weights themselves."""
 
     needs_exact_values = True
-    bounds_any_rows = True
+    bounds_any_rows = gives_one_circuit = True
 
     def check(self, problem: Problem) -> None:
         super().check(problem)

@@ -58,10 +58,9 @@ def _check_same_circuit(original: CircuitPredictor, stored: CircuitPredictor, ro
             raise _refusal("circuit", "its gates differ") from None
         return
     some = slice(max(2, int(_WORK // engines[0].work)))
+    checked = np.ascontiguousarray(weights[some])
     ours, theirs = (
-        engine.evaluate(predictor.model.angles, np.ascontiguousarray(weights[some]), inputs[some])[
-            0
-        ]
+        engine.evaluate(predictor.model.angles, checked, inputs[some])[0]
         for engine, predictor, inputs in zip(engines, (original, stored), (angles, stored_angles))
     )
     ours, theirs = through(original.head, ours), through(stored.head, theirs)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from qiskit_genbound.checks import Array
-from qiskit_genbound.geometry.budget import Budget, Record, settled
+from qiskit_genbound.geometry.budget import Record, ShotBudget, settled
 from qiskit_genbound.geometry.point import Point
 from qiskit_genbound.geometry.readout import group_frequencies, inflation
-from qiskit_genbound.geometry.twin_fit.family import Circuit, Family
+from qiskit_genbound.geometry.twin_fit.family import Family, FitCircuit
 from qiskit_genbound.geometry.witness.bases import random_axes
 from qiskit_genbound.models.light_cone import stopped
 from qiskit_genbound.models.program import X
@@ -32,14 +32,14 @@ class Counts:
         spent: In all.
     """
 
-    circuits: list[Circuit]
+    circuits: list[FitCircuit]
     frequencies: Array
     shots: float
     spent: int
 
 
 def take_counts(
-    point: Point, runner: Runner, twin: Runner, family: Family, budget: Budget, stream: int
+    point: Point, runner: Runner, twin: Runner, family: Family, budget: ShotBudget, stream: int
 ) -> Counts:
     """Measure `CIRCUITS` circuits and bases. Another `stream` gives other ones."""
 
@@ -50,7 +50,7 @@ def take_counts(
 
     record = settled(f"fit {stream}", point.model, point.angles, budget, runner, twin, choose)
     circuits = [
-        Circuit(np.array(a), tuple(before), np.array(b)) for a, before, b in record["circuits"]
+        FitCircuit(np.array(a), tuple(before), np.array(b)) for a, before, b in record["circuits"]
     ]
     groups = [[tuple(range(circuit.axes.shape[1]))] for circuit in circuits]
     requests = [
@@ -74,7 +74,7 @@ def take_counts(
 
 def _circuits(
     point: Point, runner: Runner, family: Family, random: np.random.Generator
-) -> list[Circuit]:
+) -> list[FitCircuit]:
     """The user's own, some of quarter turns, and two that stop almost at once.
 
     Quarter turns give outcomes that only noise can cause, which fix small rates with few shots. The
@@ -89,7 +89,9 @@ def _circuits(
     halves, early = np.outer([0, np.pi], np.ones(slots)), _early_stop(point, runner, family)
     kinds = (own, (), 1), (quarters, (), _SHARP_BASES), (halves, early, 0)
     asked = [
-        (Circuit(row, before, np.empty(0)), sharp) for rows, before, sharp in kinds for row in rows
+        (FitCircuit(row, before, np.empty(0)), sharp)
+        for rows, before, sharp in kinds
+        for row in rows
     ]
     found = []
     for (circuit, sharp), state in zip(asked, family.states([circuit for circuit, _ in asked])):

@@ -40,7 +40,7 @@ _STEP = 1e-6
 _SINGLE_FROM = 6
 
 
-class Circuit(NamedTuple):
+class FitCircuit(NamedTuple):
     """One row of slot angles, the slots that it stops short of, and its bases."""
 
     angles: Array
@@ -78,14 +78,14 @@ class Family:
         self.probes = [(site, kind) for site in pairs for kind in _probes()]
         self.width = len({*wires_of(first.ops), *first.wires})
 
-    def chances(self, vector: Array, circuits: Sequence[Circuit]) -> Array:
+    def chances(self, vector: Array, circuits: Sequence[FitCircuit]) -> Array:
         """The outcomes of the pooled copies, for each basis of each circuit."""
         return np.mean(
             [self._outcomes(k, vector, circuits, False)[0] for k in range(len(self.programs))],
             axis=0,
         )
 
-    def slopes(self, vector: Array, circuits: Sequence[Circuit]) -> Array:
+    def slopes(self, vector: Array, circuits: Sequence[FitCircuit]) -> Array:
         """The derivative of `chances` in each rate and then each probe.
 
         A middling copy stands for them all.
@@ -100,12 +100,12 @@ class Family:
         every = sorted(self.rates + self.probes, key=lambda rate: order[rate[0]])
         return {rate: k + 1 for k, rate in enumerate(every)}
 
-    def states(self, circuits: Sequence[Circuit]) -> Iterator[Array]:
+    def states(self, circuits: Sequence[FitCircuit]) -> Iterator[Array]:
         """For each circuit, the first copy's recorded Pauli coefficients at no correction."""
         return (jet[0] for jet in self._jets(0, np.zeros(len(self.rates)), circuits, False))
 
     def _outcomes(
-        self, copy: int, vector: Array, circuits: Sequence[Circuit], derive: bool
+        self, copy: int, vector: Array, circuits: Sequence[FitCircuit], derive: bool
     ) -> Array:
         jets = zip(self._jets(copy, vector, circuits, derive), circuits)
         tables = [self.padded(chances_of(jet, string_codes(each.axes))) for jet, each in jets]
@@ -121,7 +121,7 @@ class Family:
         )
 
     def _jets(
-        self, copy: int, vector: Array, circuits: Sequence[Circuit], derive: bool
+        self, copy: int, vector: Array, circuits: Sequence[FitCircuit], derive: bool
     ) -> Iterator[Array]:
         program, rates = self.programs[copy], by_site(self.rates, vector)
         index = self._index

@@ -9,12 +9,12 @@ import numpy as np
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
-from qiskit_genbound.geometry.budget import Budget
+from qiskit_genbound.geometry.budget import ShotBudget
 from qiskit_genbound.geometry.point import Point
 from qiskit_genbound.geometry.twin_fit.circuits import Counts, take_counts
 from qiskit_genbound.geometry.twin_fit.family import Family, by_site
 from qiskit_genbound.geometry.twin_fit.goodness import Goodness, directed_tests, outcome_tests
-from qiskit_genbound.geometry.twin_fit.prior import Posterior, posterior
+from qiskit_genbound.geometry.twin_fit.prior import FittedRates, posterior
 from qiskit_genbound.models.fitted_noise import FittedNoise
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.noise import Noise
@@ -42,7 +42,7 @@ class FittedTwin(Simulator):
     noise: FittedNoise
 
     def __init__(
-        self, base: Noise, family: Family, found: Posterior, fit: Goodness, runner: Runner
+        self, base: Noise, family: Family, found: FittedRates, fit: Goodness, runner: Runner
     ) -> None:
         super().__init__(FittedNoise(base, by_site(family.rates, found.rates)), seed=runner.seed)
         self.seeded, self.fit = runner.seeded, fit
@@ -72,7 +72,7 @@ class FittedTwin(Simulator):
         """
         point, budget = (
             checked_point(model, weights, X, runner),
-            Budget.of(runner, None, total_shots),
+            ShotBudget.of(runner, None, total_shots),
         )
         family = _family(point, runner, self.noise.base)
         if family.rates != self._rates:
@@ -127,7 +127,7 @@ def fit_twin(
     """
     point = checked_point(model, weights, X, runner)
     fitted = measure_fit(
-        point, runner, checked_twin(twin, runner), Budget.of(runner, None, total_shots)
+        point, runner, checked_twin(twin, runner), ShotBudget.of(runner, None, total_shots)
     )()
     _warned(fitted.fit)
     return fitted
@@ -147,7 +147,7 @@ def checked_twin(twin: Any, runner: Runner) -> Runner:
 
 
 def measure_fit(
-    point: Point, runner: Runner, twin: Runner, budget: Budget
+    point: Point, runner: Runner, twin: Runner, budget: ShotBudget
 ) -> Callable[[], FittedTwin]:
     """Take the shots, and return what fits the twin to them."""
     # A fit of a fit would count on the first one's guesses as if they were calibrated.
@@ -168,7 +168,7 @@ def _family(point: Point, runner: Runner, base: Noise) -> Family:
     return family
 
 
-def _fitted(family: Family, counts: Counts) -> tuple[Posterior, Goodness]:
+def _fitted(family: Family, counts: Counts) -> tuple[FittedRates, Goodness]:
     """Gauss-Newton steps on the multinomial likelihood."""
     rates, shots = np.zeros(len(family.rates)), counts.shots or _EXACT_SHOTS
     chances, moved, derivatives = family.chances(rates, counts.circuits), np.inf, 0

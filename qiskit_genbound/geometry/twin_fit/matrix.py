@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from qiskit_genbound.geometry.budget import Budget
+from qiskit_genbound.geometry.budget import ShotBudget
 from qiskit_genbound.geometry.exact import exact_qfim, exact_route
 from qiskit_genbound.geometry.fisher import Fisher
 from qiskit_genbound.geometry.point import Point
@@ -17,7 +17,7 @@ _WORK = 2 * 10**6
 
 
 def measure_fitted(
-    point: Point, runner: Runner, twin: Runner, budget: Budget
+    point: Point, runner: Runner, twin: Runner, budget: ShotBudget
 ) -> Callable[[], Fisher]:
     """Take the shots, and return what fits the twin and computes its matrix."""
     exact_route(point.model, twin, "sld")  # or the shots would be paid for and then be of no use

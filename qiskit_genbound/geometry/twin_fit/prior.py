@@ -18,7 +18,7 @@ _DOUBT, _SMALLEST, _LARGEST = 1.5, -4.0, 3.0
 
 
 @dataclass(frozen=True)
-class Posterior:
+class FittedRates:
     """The most likely rates, and square roots of their covariance before and after the counts."""
 
     rates: Array
@@ -26,7 +26,7 @@ class Posterior:
     root: Array
 
 
-def posterior(family: Family, curvature: Array, pull: Array) -> Posterior:
+def posterior(family: Family, curvature: Array, pull: Array) -> FittedRates:
     """For a log-likelihood of pull @ rates - rates @ curvature @ rates / 2."""
     names = [
         (site.name, kind.rstrip(" 01") if site.name != "readout" else "")
@@ -61,4 +61,4 @@ def posterior(family: Family, curvature: Array, pull: Array) -> Posterior:
     whiten = np.linalg.inv(root / spread[:, None])
     allowed = family.least / spread, np.inf
     nearest = lsq_linear(whiten, whiten @ (prior @ mean / spread), allowed, tol=1e-8).x
-    return Posterior(np.maximum(nearest * spread, family.least), prior, root)
+    return FittedRates(np.maximum(nearest * spread, family.least), prior, root)

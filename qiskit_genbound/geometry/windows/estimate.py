@@ -6,7 +6,7 @@ import numpy as np
 
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
-from qiskit_genbound.geometry.budget import Budget, Record, settled
+from qiskit_genbound.geometry.budget import Record, ShotBudget, settled
 from qiskit_genbound.geometry.diagonal import FisherDiagonal
 from qiskit_genbound.geometry.fisher import Fisher
 from qiskit_genbound.geometry.point import Point
@@ -28,7 +28,7 @@ _LADDER = ((LARGEST, 4), (LARGEST, 3), (4, 3), (2, 3))
 
 
 def measure_windows(
-    point: Point, runner: Runner, twin: Runner, budget: Budget
+    point: Point, runner: Runner, twin: Runner, budget: ShotBudget
 ) -> Callable[[], Fisher]:
     """Take the shots, and return what turns them into the bounds."""
     if budget.exact:
@@ -55,7 +55,7 @@ def measure_windows(
     return finish
 
 
-def settle_windows(point: Point, runner: Runner, twin: Runner, budget: Budget) -> Record:
+def settle_windows(point: Point, runner: Runner, twin: Runner, budget: ShotBudget) -> Record:
     """The windows, the circuits and their shots."""
     call = point.model, point.angles, budget, runner, twin
     return settled("windows", *call, lambda: _choose(point, runner, twin, budget))
@@ -71,7 +71,7 @@ def _exact(point: Point, runner: Runner, twin: Runner) -> Fisher:
     return FisherDiagonal.of((lower, nothing), (upper, nothing), len(point.X), 0)
 
 
-def _choose(point: Point, runner: Runner, twin: Runner, budget: Budget) -> Record:
+def _choose(point: Point, runner: Runner, twin: Runner, budget: ShotBudget) -> Record:
     rows, copies, stages = (
         len(point.X),
         len(point.programs(runner)),

@@ -7,7 +7,7 @@ import numpy as np
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import LimitError
-from qiskit_genbound.geometry.budget import Budget, Record, settled
+from qiskit_genbound.geometry.budget import Record, ShotBudget, settled
 from qiskit_genbound.geometry.point import Point
 from qiskit_genbound.geometry.readout import reads_patches_apart
 from qiskit_genbound.geometry.shot_fisher import with_shifts
@@ -34,7 +34,7 @@ _WIDE, _WIDE_LADDER = 6, ((0, 1), (1, 1), *_LADDER[2:])
 
 
 @dataclass(frozen=True)
-class Design:
+class WitnessDesign:
     """The operators read only the strings of `shifted`; their products need `centre`.
 
     Attributes:
@@ -50,7 +50,9 @@ class Design:
     shots: int
 
     @classmethod
-    def settle(cls, point: Point, runner: Runner, twin: Runner, budget: Budget) -> "Design":
+    def settle(
+        cls, point: Point, runner: Runner, twin: Runner, budget: ShotBudget
+    ) -> "WitnessDesign":
         """The design for that call."""
         _check_size(point, runner, _digits(point.model.n_qubits))
         call = point.model, point.angles, budget, runner, twin
@@ -100,7 +102,7 @@ def _check_size(point: Point, runner: Runner, digits: int) -> None:
     limits.check_array(_numbers(point, runner, digits), "this witness", "use fewer rows or copies")
 
 
-def _choose(point: Point, runner: Runner, twin: Runner, budget: Budget) -> Record:
+def _choose(point: Point, runner: Runner, twin: Runner, budget: ShotBudget) -> Record:
     n, d, slots = point.model.n_qubits, point.model.n_weights, len(point.slots)
     copies, rows = len(runner.noise.programs(point.model)), len(point.X)
     try:

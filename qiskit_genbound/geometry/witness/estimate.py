@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 
 from qiskit_genbound.checks import Array
-from qiskit_genbound.geometry.budget import Budget
+from qiskit_genbound.geometry.budget import ShotBudget
 from qiskit_genbound.geometry.fisher import Fisher
 from qiskit_genbound.geometry.point import Point
 from qiskit_genbound.geometry.readout import Readout, group_frequencies, inflation
 from qiskit_genbound.geometry.shot_fisher import noise_level, row_error
 from qiskit_genbound.geometry.witness.bases import Frame, costs_in_all_bases
-from qiskit_genbound.geometry.witness.design import Design
+from qiskit_genbound.geometry.witness.design import WitnessDesign
 from qiskit_genbound.geometry.witness.operators import (
     EXACT_RIDGE,
     Tangents,
@@ -57,12 +57,12 @@ class _Counts:
 
 
 def measure_witness(
-    point: Point, runner: Runner, twin: Runner, budget: Budget
+    point: Point, runner: Runner, twin: Runner, budget: ShotBudget
 ) -> Callable[[], Fisher]:
     """Take the shots, and return what turns them into the matrix."""
     if budget.exact:
         return partial(_exact, point, runner, twin)
-    design = Design.settle(point, runner, twin, budget)
+    design = WitnessDesign.settle(point, runner, twin, budget)
     requests = design.requests(point, runner)
     return partial(
         _estimate, point, runner, twin, design, requests, runner.measure(point.model, requests)
@@ -82,7 +82,7 @@ def _estimate(
     point: Point,
     runner: Runner,
     twin: Runner,
-    design: Design,
+    design: WitnessDesign,
     requests: list[Request],
     readings: list[list[Reading]],
 ) -> Fisher:

@@ -11,7 +11,7 @@ from qiskit_genbound.simulator.contraction.tensors import Tensor, leg_sizes
 _MULTIPLY_ADDS_A_UNIT, _UNITS_A_STEP = 8, 6
 
 
-class Cost(NamedTuple):
+class Effort(NamedTuple):
     """Of one row's values: multiply-adds, numbers written, and tensors made."""
 
     multiply_adds: int
@@ -43,7 +43,7 @@ class Tree:
             self.legs.append(self.legs[first] ^ self.legs[second])
             multiply_adds += self.size(self.legs[first] | self.legs[second])
         self.cells = list(map(self.size, self.legs))
-        self.cost = Cost(multiply_adds, sum(self.cells), len(self.legs))
+        self.cost = Effort(multiply_adds, sum(self.cells), len(self.legs))
 
     def size(self, legs: Iterable[int]) -> int:
         """The numbers in a tensor with those legs."""
