@@ -23,7 +23,17 @@ def thread_count() -> int:
 
 @contextmanager
 def limit_threads(count: int) -> Iterator[None]:
-    """Within the block, use at most `count` threads here, in Aer and in BLAS."""
+    """Within the block, use at most `count` threads here, in Aer and in BLAS.
+
+    Args:
+        count: The most threads.
+
+    Returns:
+        A context manager.
+
+    Raises:
+        GenboundError: `count` is not a whole number of at least 1.
+    """
     token = _LIMIT.set(checks.whole("count", count))
     try:
         with threadpool_limits(count):

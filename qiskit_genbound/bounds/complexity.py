@@ -27,6 +27,12 @@ def chaining(*, d: int, n: int, reach: float, norm: float = 1.0, finest: int = 4
         reach: W, the sum over weights of Lipschitz constant times half the box's width.
         norm: B, a bound on the size of the output.
         finest: The most cells on an axis that the search for the best grids tries.
+
+    Returns:
+        A proved bound on the Rademacher complexity, at most `norm`.
+
+    Raises:
+        GenboundError: An argument is outside its range.
     """
     d, n = checks.whole("d", d, 0), checks.whole("n", n)
     reach, norm = checks.non_negative("reach", reach), checks.non_negative("norm", norm)
@@ -53,10 +59,22 @@ def _best_chain(scale: float, reach: float, norm: float, finest: int) -> float:
 def purity_complexity(
     *, dimension: float, purity: float, n: int, norm: float = 1.0, traceless: bool = True
 ) -> Bound:
-    """B sqrt((D P - 1) / n), for encoded states of dimension D and purity at most P.
+    """B sqrt((D P - 1) / n), for a circuit whose encoding precedes all its weights.
 
-    `norm` bounds the operator norm of the observable pulled back to the encoded state, over all
-    weights. Unless that operator is traceless, D P replaces D P - 1.
+    Args:
+        dimension: D, that of the encoded states.
+        purity: P, a bound on their purity.
+        n: The number of rows.
+        norm: B, a bound on the norm of the observable pulled back to the encoded state, for all
+            weights.
+        traceless: Whether the trace of that operator is the same for all weights. If not, D P
+            replaces D P - 1.
+
+    Returns:
+        A proved bound on the Rademacher complexity.
+
+    Raises:
+        GenboundError: An argument is outside its range.
     """
     spread = dimension * checks.fraction("purity", purity, closed=True) - traceless
     value = checks.non_negative("norm", norm) * math.sqrt(max(spread, 0) / checks.whole("n", n))
@@ -65,7 +83,20 @@ def purity_complexity(
 
 
 def trace_norm_complexity(states: Array, *, norm: float = 1.0, traceless: bool = True) -> Bound:
-    """B Tr sqrt(sum rho_j^2) / n for the encoded density matrices `states`, shaped (n, D, D)."""
+    """B Tr sqrt(sum rho_j^2) / n, for a circuit whose encoding precedes all its weights.
+
+    Args:
+        states: The encoded density matrices, shaped (n, D, D).
+        norm: B, a bound on the norm of the observable pulled back to the encoded state, for all
+            weights.
+        traceless: Whether the trace of that operator is the same for all weights.
+
+    Returns:
+        A proved bound on the empirical Rademacher complexity of these rows.
+
+    Raises:
+        ValueError: `states` has another shape.
+    """
     n, dimension, _ = states.shape
     centred = (states - traceless * np.eye(dimension) / dimension).reshape(-1, dimension)
     squares = np.linalg.eigvalsh(centred.conj().T @ centred)
@@ -96,8 +127,14 @@ def rademacher_gap(
         loss_lipschitz: The loss's Lipschitz constant in the output. The 0-1 loss has none.
         loss_range: The width of the interval that the loss stays in.
         nats: -log of the prior weight of this class among several; gives the local bound.
-        sample_dependent: The complexity was computed from these rows, which makes the last term
-            3 sqrt(log(2/delta) / 2n). By default the complexity says so itself.
+        sample_dependent: The complexity was computed from these rows, which makes the last term 3
+            sqrt(log(2/delta) / 2n). By default the complexity says so itself.
+
+    Returns:
+        A bound on the risk minus the empirical loss.
+
+    Raises:
+        GenboundError: `complexity` bounds something else, or an argument is outside its range.
     """
     checks.one_of(
         "the first bound's quantity", complexity.quantity, (COMPLEXITY, EMPIRICAL_COMPLEXITY)
@@ -130,6 +167,17 @@ def linear_loss_gap(
 
     From `purity_complexity` it needs no symmetrisation, which halves the first term. From any
     other complexity it is `rademacher_gap` of a 1/2-Lipschitz loss.
+
+    Args:
+        complexity: A bound on the Rademacher complexity of the outputs.
+        delta: The chance that the statement fails.
+        largest_output: A bound on the size of f.
+
+    Returns:
+        A bound on the risk minus the empirical loss.
+
+    Raises:
+        GenboundError: As for `rademacher_gap`.
     """
     slope = 0.25 if complexity.name == _PURITY else 0.5
     gap = rademacher_gap(complexity, delta, loss_lipschitz=slope, loss_range=largest_output)

@@ -12,7 +12,19 @@ from qiskit_genbound.checks import Array
 
 
 def pauli_lipschitz(scales: Array, *, norm: float = 1.0, qiskit_angles: bool = False) -> float:
-    """Lemma 1's K. `scales[i]` is the sum of |c| over the gates whose angle holds c theta_i."""
+    """Lemma 1's Lipschitz constant.
+
+    Args:
+        scales: For each weight, the sum of the sizes of its coefficients in all gates.
+        norm: The observable's norm.
+        qiskit_angles: Whether gates are exp(-i theta G / 2), and not the paper's exp(-i theta G).
+
+    Returns:
+        K.
+
+    Raises:
+        GenboundError: A scale is not finite.
+    """
     length = float(np.linalg.norm(checks.finite("scales", scales)))
     return (1 if qiskit_angles else 2) * norm * length
 
@@ -33,6 +45,12 @@ def pauli_rademacher(
         diameter: R, the Euclidean diameter of the domain; by default that of [0, 2 pi]^L.
         lipschitz: K, in the same angles as R; by default Lemma 1's 2 sqrt(L) times `norm`.
         norm: The observable's norm.
+
+    Returns:
+        A proved bound on the Rademacher complexity.
+
+    Raises:
+        GenboundError: An argument is outside its range.
     """
     root, n = math.sqrt(checks.whole("n_params", n_params, 0)), checks.whole("n", n)
     width = 2 * math.pi * root if diameter is None else checks.non_negative("diameter", diameter)
@@ -44,7 +62,19 @@ def pauli_rademacher(
 
 
 def linear_rademacher(*, n: int, input_norm: float, weight_norm: float) -> Bound:
-    """Remark 2's comparison: D B / sqrt(M) for w.x with |x| <= D and |w| <= B."""
+    """Remark 2's comparison: D B / sqrt(M), for a linear model.
+
+    Args:
+        n: M, the number of rows.
+        input_norm: D, a bound on the length of a row.
+        weight_norm: B, a bound on the length of the weights.
+
+    Returns:
+        A proved bound on the Rademacher complexity.
+
+    Raises:
+        GenboundError: An argument is outside its range.
+    """
     size = checks.non_negative("input_norm", input_norm)
     size *= checks.non_negative("weight_norm", weight_norm)
     terms = {"input_norm": input_norm, "weight_norm": weight_norm}

@@ -19,17 +19,52 @@ _LEMMA = ("Lemma A.1, which is false in general",)
 
 
 def log_ball_volume(d: int, radius: float = 1.0) -> float:
-    """log(V_d radius^d), the region that Corollary 5.2 states."""
+    """log(V_d radius^d), the region that Corollary 5.2 states.
+
+    Args:
+        d: The number of weights.
+        radius: The ball's radius.
+
+    Returns:
+        The logarithm of its volume.
+
+    Raises:
+        GenboundError: `radius` is negative.
+    """
     return d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1) + d * _log("radius", radius)
 
 
 def log_cube_volume(d: int, side: float) -> float:
-    """log(side^d), the region that Section 6.1 uses."""
+    """log(side^d), the region that Section 6.1 uses.
+
+    Args:
+        d: The number of weights.
+        side: The cube's side.
+
+    Returns:
+        The logarithm of its volume.
+
+    Raises:
+        GenboundError: `side` is negative.
+    """
     return d * _log("side", side)
 
 
 def c_prime(*, d: int, log_volume: float, log_m: float, lipschitz: float = 1.0) -> float:
-    """C' = log V - log V_d - log m + d log L. A singular QFIM (m = 0) makes it infinite."""
+    """C' = log V - log V_d - log m + d log L. A singular QFIM (m = 0) makes it infinite.
+
+    Args:
+        d: The number of weights.
+        log_volume: The logarithm of the volume of the weights' domain.
+        log_m: The logarithm of m, a lower bound on sqrt(det F) there.
+        lipschitz: L, a bound on the norm of the output's gradient.
+
+    Returns:
+        C'.
+
+    Raises:
+        GenboundError: An argument is outside its range.
+    """
     checks.whole("d", d)
     if math.isnan(log_volume) or math.isnan(log_m):
         raise GenboundError("log_volume and log_m must not be NaN; m = 0 is log_m=-inf")
@@ -39,20 +74,58 @@ def c_prime(*, d: int, log_volume: float, log_m: float, lipschitz: float = 1.0) 
 
 
 def qfim_covering(*, d: int, log_volume: float, log_m: float, epsilon: float) -> Bound:
-    """Eq 39: log N(epsilon) <= C - d log epsilon."""
+    """Eq 39: log N(epsilon) <= C - d log epsilon.
+
+    Args:
+        d: The number of weights.
+        log_volume: The logarithm of the volume of the weights' domain.
+        log_m: The logarithm of m, a lower bound on sqrt(det F) there.
+        epsilon: The radius of the covering's balls.
+
+    Returns:
+        The formula, with the status "published".
+
+    Raises:
+        GenboundError: An argument is outside its range.
+    """
     constant = c_prime(d=d, log_volume=log_volume, log_m=log_m)
     value = constant - d * _log("epsilon", epsilon)
     return Bound("QFIM paper Eq 39", "log covering number", value, "published", {"C": constant})
 
 
 def complexity_factor(d: int, constant: float = 1.0) -> float:
-    """k(d) = sqrt(d) exp(C'/d). Table 1 takes C' = 1."""
+    """k(d) = sqrt(d) exp(C'/d). Table 1 takes C' = 1.
+
+    Args:
+        d: The number of weights.
+        constant: C', as from `c_prime`.
+
+    Returns:
+        k(d).
+
+    Raises:
+        GenboundError: `d` is not a whole number of at least 1.
+    """
     with np.errstate(over="ignore"):
         return float(math.sqrt(checks.whole("d", d)) * np.exp(constant / d))
 
 
 def qfim_rademacher(*, d: int, n: int, log_volume: float, log_m: float, lipschitz: float) -> Bound:
-    """Eq 41: 6 sqrt(pi d / N) exp(C'/d)."""
+    """Eq 41: 6 sqrt(pi d / N) exp(C'/d).
+
+    Args:
+        d: The number of weights.
+        n: The number of rows.
+        log_volume: The logarithm of the volume of the weights' domain.
+        log_m: The logarithm of m, a lower bound on sqrt(det F) there.
+        lipschitz: L, a bound on the norm of the output's gradient.
+
+    Returns:
+        The formula, with the status "published".
+
+    Raises:
+        GenboundError: An argument is outside its range.
+    """
     constant = c_prime(d=d, log_volume=log_volume, log_m=log_m, lipschitz=lipschitz)
     value = 6 * math.sqrt(math.pi / checks.whole("n", n)) * complexity_factor(d, constant)
     terms = {"c_prime": constant}
@@ -62,7 +135,27 @@ def qfim_rademacher(*, d: int, n: int, log_volume: float, log_m: float, lipschit
 def qfim_gap(
     *, d: int, n: int, log_volume: float, log_m: float, lipschitz: float, delta: float = 0.05
 ) -> Bound:
-    """Eq 33, without the empirical risk. With a local region's constants it is Eq 34."""
+    """Eq 33, without the empirical risk. With a local region's constants it is Eq 34.
+
+    Args:
+        d: The number of weights.
+        n: The number of rows.
+        log_volume: The logarithm of the volume of the weights' domain.
+        log_m: The logarithm of m, a lower bound on sqrt(det F) there.
+        lipschitz: L, a bound on the norm of the output's gradient.
+        delta: The chance that the statement fails.
+
+    Returns:
+        The formula, with the status "published".
+
+    Raises:
+        GenboundError: An argument is outside its range.
+
+    Example:
+        >>> volume = gb.bounds.log_cube_volume(12, 4 * np.pi)
+        >>> gb.bounds.qfim_gap(d=12, n=80, log_volume=volume, log_m=0, lipschitz=1).value > 100
+        True
+    """
     constant = c_prime(d=d, log_volume=log_volume, log_m=log_m, lipschitz=lipschitz)
     return _gap("QFIM paper Eq 33", d, n, constant, delta)
 
@@ -82,8 +175,21 @@ def qfim_local_gap(
     """Eq 34, or with `d_eff` Eq 35, on a region of that radius around the trained weights.
 
     Args:
+        d: The number of weights.
+        n: The number of rows.
+        radius: Half the cube's side, or the ball's radius.
+        log_m: The logarithm of m, a lower bound on sqrt(det F) in the region.
+        lipschitz: L, a bound on the norm of the output's gradient.
+        delta: The chance that the statement fails.
         region: "cube", as Section 6.1 runs it, or "ball", as Corollary 5.2 states it.
+        d_eff: The effective dimension, for Eq 35.
         constant_in: Whether Eq 35's C is computed in "d" or in "d_eff" dimensions.
+
+    Returns:
+        The formula, with the status "published".
+
+    Raises:
+        GenboundError: An argument is outside its range.
     """
     outer = d if d_eff is None else checks.whole("d_eff", d_eff)
     inner = d if checks.one_of("constant_in", constant_in, ("d", "d_eff")) == "d" else outer
@@ -98,7 +204,18 @@ def qfim_local_gap(
 
 
 def entropy_integral(d: int, constant: float) -> Bound:
-    """Eq 47's bound on the integral of Eq 46. `terms["exact"]` is that integral, clipped at 0."""
+    """Eq 47's bound on the integral of Eq 46. `terms["exact"]` is that integral, clipped at 0.
+
+    Args:
+        d: The number of weights.
+        constant: C', as from `c_prime`.
+
+    Returns:
+        The formula, with the status "published".
+
+    Raises:
+        GenboundError: `d` is not a whole number of at least 1.
+    """
     printed = complexity_factor(d, constant) * math.sqrt(math.pi) / 2
     exact = printed
     if constant > 0:
@@ -109,7 +226,19 @@ def entropy_integral(d: int, constant: float) -> Bound:
 
 
 def table_one_row(d: int, constant: float = 1.0, delta: float = 0.005) -> dict[str, float]:
-    """A row of Table 1: k(d), N = k(d)^2, and its last column by Eq 33 and as printed."""
+    """A row of Table 1: k(d), N = k(d)^2, and its last column by Eq 33 and as printed.
+
+    Args:
+        d: The number of weights.
+        constant: C', as from `c_prime`.
+        delta: The chance that the statement fails.
+
+    Returns:
+        The keys d, k, n, third_term_eq33 and third_term_as_tabulated.
+
+    Raises:
+        GenboundError: `d` is not a whole number of at least 1.
+    """
     k = complexity_factor(d, constant)
     n = math.ceil(round(k**2, 1))  # the rounding that gives the table's own column
     return {

@@ -20,7 +20,24 @@ _FIXED_PRIOR = "the prior was fixed without the counted rows"
 
 
 def holdout(total_loss: float, n: int, delta: float = 0.05, *, zero_one: bool = True) -> Bound:
-    """R <= Bin(k, n, delta) for a predictor chosen without the n rows."""
+    """R <= Bin(k, n, delta) for a predictor chosen without the n rows.
+
+    Args:
+        total_loss: The number of errors, or the sum of the rows' losses.
+        n: The number of counted rows.
+        delta: The chance that the statement fails.
+        zero_one: Whether the loss is 0 or 1, and not anywhere between.
+
+    Returns:
+        A proved bound on the risk.
+
+    Raises:
+        GenboundError: The loss cannot come from n rows, or an argument is outside its range.
+
+    Example:
+        >>> round(gb.bounds.holdout(2, 200).value, 4)
+        0.0311
+    """
     nats = _checked_nats(total_loss, n, delta, zero_one)
     value = risk_tail(total_loss, n, nats, zero_one)
     unseen = "the predictor was fixed without the counted rows"
@@ -30,26 +47,76 @@ def holdout(total_loss: float, n: int, delta: float = 0.05, *, zero_one: bool = 
 def occam(
     total_loss: float, n: int, nats: float, delta: float = 0.05, *, zero_one: bool = True
 ) -> Bound:
-    """R <= Bin(k, n, delta pi) for a predictor of prior mass pi = exp(-nats), after any search."""
+    """R <= Bin(k, n, delta pi) for a predictor of prior mass pi = exp(-nats), after any search.
+
+    Args:
+        total_loss: The number of errors, or the sum of the rows' losses.
+        n: The number of counted rows.
+        nats: Minus the logarithm of that mass.
+        delta: The chance that the statement fails.
+        zero_one: Whether the loss is 0 or 1, and not anywhere between.
+
+    Returns:
+        A proved bound on the risk.
+
+    Raises:
+        GenboundError: The loss cannot come from n rows, or an argument is outside its range.
+    """
     cost = checks.non_negative("nats", nats) + _checked_nats(total_loss, n, delta, zero_one)
     value = risk_tail(total_loss, n, cost, zero_one)
     return _risk("Occam", value, total_loss, n, delta, zero_one, _FIXED_PRIOR, nats=nats)
 
 
 def sparse_grid_nats(d: int, nonzero: Array | int, bits: int, bit_choices: int = 1) -> Array:
-    """-log pi of a grid point with that many nonzero angles, of `bits` bits each, out of d."""
+    """The price of a point of a sparse grid, for `occam`.
+
+    Args:
+        d: The number of weights.
+        nonzero: How many of its angles are not 0; a number or an array.
+        bits: The bits of each such angle.
+        bit_choices: How many values of `bits` were on offer.
+
+    Returns:
+        -log pi, shaped like `nonzero`.
+
+    Raises:
+        ValueError: `bits` or `bit_choices` is below 1.
+    """
     subsets = gammaln(d + 1) - gammaln(nonzero + 1) - gammaln(d - nonzero + 1)
     return math.log(bit_choices * (d + 1)) + subsets + nonzero * math.log(2**bits - 1)
 
 
 def codebook_nats(size: int) -> Array:
-    """-log pi(j) = log(j H_J) for the entries j = 1..J of a codebook."""
-    position = np.arange(1, size + 1)
+    """-log pi(j) = log(j H_J) for the entries j = 1..J of a codebook.
+
+    Args:
+        size: J.
+
+    Returns:
+        The price of each entry, for `occam`.
+
+    Raises:
+        GenboundError: `size` is not a whole number of at least 1.
+    """
+    position = np.arange(1, checks.whole("size", size) + 1)
     return np.log(position * np.sum(1 / position))
 
 
 def shaped_kl(eigenvalues: Array, s0: float, beta: float, squared_distance: float) -> float:
-    """KL(N(mu, (I/s0^2 + beta F)^-1) || N(mu0, s0^2 I)), from the eigenvalues of F."""
+    """KL(N(mu, (I/s0^2 + beta F)^-1) || N(mu0, s0^2 I)), from the eigenvalues of F.
+
+    Args:
+        eigenvalues: Those of F.
+        s0: The prior's standard deviation.
+        beta: How strongly F narrows the posterior.
+        squared_distance: Between the means mu and mu0.
+
+    Returns:
+        The divergence in nats.
+
+    Raises:
+        ZeroDivisionError: `s0` is 0.
+    """
     shrink = 1 / (1 + beta * s0**2 * np.clip(eigenvalues, 0, None))
     return float(np.sum(shrink - 1 - np.log(shrink)) + squared_distance / s0**2) / 2
 
@@ -66,7 +133,22 @@ def one_draw_tail(
 def pac_bayes_draw(
     total_loss: float, n: int, log_ratio: float, delta: float = 0.05, *, zero_one: bool = True
 ) -> Bound:
-    """The risk of one draw from the posterior, where log dQ/dP is `log_ratio`."""
+    """The risk of one draw from the posterior.
+
+    Args:
+        total_loss: The number of errors, or the sum of the rows' losses.
+        n: The number of counted rows.
+        log_ratio: log dQ/dP at the draw, plus the log of the number of draws that it was picked
+            from.
+        delta: The chance that the statement fails.
+        zero_one: Whether the loss is 0 or 1, and not anywhere between.
+
+    Returns:
+        A proved bound on the risk.
+
+    Raises:
+        GenboundError: The loss cannot come from n rows, or an argument is outside its range.
+    """
     _checked_nats(total_loss, n, delta, zero_one)
     value = one_draw_tail(total_loss, n, checks.finite("log_ratio", log_ratio), delta, zero_one)
     assumption = f"{_FIXED_PRIOR}, and every draw from the posterior is charged for"
@@ -85,8 +167,19 @@ def pac_bayes(
 ) -> Bound:
     """The risk of the predictor that draws fresh weights from the posterior for every row.
 
-    With `repeats`, `mean_loss` is a Monte Carlo mean over that many fresh draws for each row, and
-    `sampling_delta`, a part of `delta`, pays for its error.
+    Args:
+        mean_loss: Its mean loss on the counted rows.
+        n: The number of counted rows.
+        kl: KL(posterior, prior), in nats.
+        delta: The chance that the statement fails.
+        repeats: If `mean_loss` is a Monte Carlo mean, the fresh draws for each row.
+        sampling_delta: The part of `delta` that then pays for its error.
+
+    Returns:
+        A proved bound on the risk.
+
+    Raises:
+        GenboundError: The loss cannot come from n rows, or an argument is outside its range.
     """
     _checked_nats(mean_loss * n, n, delta, zero_one=False)
     empirical, rest = mean_loss, delta
@@ -107,6 +200,18 @@ def progressive(total_loss: Any, n: Any, bet: Any, delta: float = 0.05) -> Bound
 
     The first three arguments are numbers, or hold one entry for each predictor. Predictor b is
     picked in proportion to n_b (1 - exp(-bet_b)).
+
+    Args:
+        total_loss: The sum of the losses on a predictor's rows.
+        n: The number of those rows.
+        bet: A positive number that was fixed before them, as from `best_bet`.
+        delta: The chance that the statement fails.
+
+    Returns:
+        A proved bound on the risk.
+
+    Raises:
+        GenboundError: The loss cannot come from n rows, or an argument is outside its range.
     """
     losses, sizes, bets = np.broadcast_arrays(total_loss, n, checks.finite("bet", bet))
     total, rows = float(losses.sum()), checks.whole("n", sizes.sum())
@@ -120,7 +225,19 @@ def progressive(total_loss: Any, n: Any, bet: Any, delta: float = 0.05) -> Bound
 
 
 def best_bet(rate: float, n: int, delta: float) -> float:
-    """The bet at which `progressive` equals the kl bound, should the mean loss be `rate`."""
+    """The bet at which `progressive` equals the kl bound.
+
+    Args:
+        rate: The mean loss to expect.
+        n: The number of counted rows.
+        delta: The chance that the statement fails.
+
+    Returns:
+        The bet.
+
+    Raises:
+        ValueError: `delta` is not between 0 and 1.
+    """
     rate = min(max(rate, 1e-9), 0.99)
     risk = min(kl_inverse(rate, -math.log(delta) / n), 1 - 1e-9)
     return math.log(risk * (1 - rate) / (rate * (1 - risk)))

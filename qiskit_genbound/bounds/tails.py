@@ -14,12 +14,35 @@ _BISECTIONS = 56
 
 
 def kl_inverse(q: float, c: float) -> float:
-    """max{r >= q : kl(q || r) <= c}, rounded up."""
+    """max{r >= q : kl(q || r) <= c}, rounded up.
+
+    Args:
+        q: The observed mean loss.
+        c: The budget, in nats.
+
+    Returns:
+        That r.
+
+    Raises:
+        GenboundError: `q` is outside [0, 1], or `c` is negative.
+    """
     return float(kl_tail(checks.fraction("q", q, closed=True), checks.non_negative("c", c)))
 
 
 def binomial_inverse(k: int, n: int, delta: float) -> float:
-    """Bin(k, n, delta): the largest risk at which at most k errors in n has chance delta."""
+    """Bin(k, n, delta): the largest risk at which at most k errors in n has chance delta.
+
+    Args:
+        k: The number of errors.
+        n: The number of rows.
+        delta: The chance that the statement fails.
+
+    Returns:
+        That risk.
+
+    Raises:
+        GenboundError: The loss cannot come from n rows, or an argument is outside its range.
+    """
     check_errors(k, n)
     return float(binomial_tail(k, n, -math.log(checks.fraction("delta", delta))))
 

@@ -92,11 +92,32 @@ class Certificate(Bound):
         return self.predictor.centres[0]
 
     def predict(self, X: Any) -> Array:
-        """The certified predictor's labels, or for regression numbers."""
+        """Run the certified predictor, with its noise and shots.
+
+        Args:
+            X: Rows with the columns that it was certified on, before any preprocessing.
+
+        Returns:
+            A label for each row, or for regression a number.
+
+        Raises:
+            GenboundError: A column is missing, or a device's budget does not allow it.
+        """
         return self.predictor.task.decode(self.predictor.outputs(X))
 
     def risk(self, X: Any, y: Any) -> float:
-        """The certified metric on other rows. One with no label counts as an error."""
+        """The certified metric on other rows. One with no label counts as an error.
+
+        Args:
+            X: Rows with the columns that it was certified on, before any preprocessing.
+            y: A label for each row, or for regression a number.
+
+        Returns:
+            The mean loss, to set beside `risk_bound`.
+
+        Raises:
+            GenboundError: As for `predict`, or y does not fit X.
+        """
         task, found = self.predictor.task, self.predictor.outputs(X)
         labels = checked_labels(y, len(found), gaps=True)
         losses = task.losses(found, task.encode(labels))
@@ -106,11 +127,19 @@ class Certificate(Bound):
         return float(sum(by_class) / len(by_class))
 
     def sentence(self) -> str:
-        """The guarantee in words that stay true when quoted alone. Bounds are rounded up."""
+        """The guarantee in words that stay true when quoted alone. Bounds are rounded up.
+
+        Returns:
+            One sentence.
+        """
         return wording.sentence(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything but the predictor, as plain data."""
+        """Everything but the predictor, as plain data.
+
+        Returns:
+            The key `certificate` of a report.
+        """
         data = {
             name: getattr(self, name) for name in self.__dataclass_fields__ if name not in UNSTORED
         }

@@ -31,8 +31,9 @@ def certify(
     The rows are checked first. Copies raise the bound, and a time series withholds it.
 
     Args:
-        X: Rows of angles, or with `preprocessor` rows of anything that it takes; or a `Split`,
-            and then y is None. Missing cells are filled from the uncounted rows.
+        model: The circuit, with its inputs, weights and observables.
+        X: Rows of angles, or with `preprocessor` rows of anything that it takes; or a `Split`, and
+            then y is None. Missing cells are filled from the uncounted rows.
         y: The labels. A row whose label is missing counts as an error.
         runner: Where the predictor will run. With shots, the certificate is for that many.
         method: "holdout", "progressive", "occam", "pac-bayes", "net", "trace-norm", "chaining",
@@ -49,12 +50,13 @@ def certify(
         independent: Your word that the rows are independent and that labels are missing at random.
             It turns off the checks and the default groups, and leaves out unlabelled rows.
         metric: "error", or "balanced" to train for and certify the mean of the classes' errors.
+        options: Any of the following, and the method's own.
         preprocessor: An unfitted scikit-learn transformer. A clone is fitted on uncounted rows.
         uncounted: How many rows to set aside, if not the method's own choice.
         task: "classification", "regression" or "auto", where labels that are fractional or take
             more than 20 whole values mean regression.
-        classes: The labels in the outputs' order; by default those of the uncounted rows,
-            sorted. Of two, the second is +1. Any other label counts as an error.
+        classes: The labels in the outputs' order; by default those of the uncounted rows, sorted.
+            Of two, the second is +1. Any other label counts as an error.
         y_range: For regression, the targets that the ends of the observable's range stand for.
         loss: For regression, "squared" or "absolute" error, over that range and capped at 1.
         early_stop: With shots, stop each row's vote once it is decided.
@@ -62,6 +64,22 @@ def certify(
         head: Also train a linear head on the model's observables, or if it has the default one, on
             X, Y and Z of each qubit. For "holdout" only.
         initial: Weights to start training from. They must not have been fitted on these rows.
+
+    Returns:
+        The certificate, with its predictor. If the rows fail a check, its `status` is "withheld"
+        and its bound 1.
+
+    Raises:
+        GenboundError: The rows or options break the method's assumptions, or a device's budget is
+            too small. The message names a way out.
+        LimitError: The circuit cannot be simulated for training.
+
+    Example:
+        >>> data, model = gb.load_dataset("iris"), gb.paper_model(4)
+        >>> runner = gb.Simulator(gb.Depolarizing(0.05), shots=1001, seed=0)
+        >>> found = gb.certify(model, data.X, data.y, runner, preprocessor=gb.AngleScaler(4))
+        >>> found.status, found.n, round(found.risk_bound, 3)
+        ('proved', 65, 0.045)
     """
     given = {"weights": weights, "seen": seen, "train_runner": train_runner}
     given |= {"groups": groups, "independent": independent, "metric": metric}

@@ -33,13 +33,17 @@ class CircuitPredictor(Predictor):
     """Preprocessing, a circuit, its weights, where it runs and how its outputs are read.
 
     Attributes:
+        model: The circuit.
+        task: How outputs become labels, and what a mistake costs.
+        runner: Where it runs.
         centres: Weight vectors, one in each row. A fixed circuit has one.
         shares: The chance of using each of them for a row.
         spread: A matrix A; each row's weights are then a centre plus A times normal noise.
+        preprocessor: The fitted transformer from rows to angles, if there is one.
         early_stop: Whether a row's vote stops once it is decided.
         columns: The names of the columns that it was fitted on, if they had any.
-        reading: How the file behind those columns was read.
         random: The stream of its draws. With None, the rows and the runner's seed decide them.
+        reading: How the file behind those columns was read.
         fill: What goes into each column's gaps, or nothing if the preprocessor imputes. None if it
             was certified on complete rows only.
         head: With one, the outputs are `values @ head[:-1] + head[-1]` of the observables' values.

@@ -42,8 +42,10 @@ class Need:
     """What one method needs. None means that no number reaches the target.
 
     Attributes:
+        method: The method's name, or a paper's formula.
         status: That of the method's bound. The numbers themselves are forecasts.
         rows: Rows in all, the uncounted ones included.
+        counted: The counted rows among them.
         shots: Shots for each counted row; None for a method that needs exact values.
         error: The error that the forecast assumes.
     """
@@ -63,7 +65,14 @@ class Need:
 
 @dataclass(frozen=True, repr=False)
 class Forecast(Readable):
-    """A `Need` for each method; index it by the method's name."""
+    """A `Need` for each method; index it by the method's name.
+
+    Attributes:
+        target: The error to certify.
+        delta: The chance that each certificate would be false.
+        basis: What the forecast assumes, in words.
+        needs: One for each method.
+    """
 
     target: float
     delta: float
@@ -110,11 +119,28 @@ def samples_needed(
     held fixed while the rows grow. Those rows then inform a choice, so certify on other ones.
 
     Args:
+        target: The error rate to certify.
         model: By default `paper_model(4)`.
+        X: Rows for a pilot run, as for `certify`.
+        y: Their labels.
+        runner: Whose noise counts; by default none. It is simulated exactly.
         error: Without data, the error rate to expect; by default 0.
         margin: Without data, the distance of the outputs from the threshold; by default 0.2.
+        delta: The chance that the statement fails.
+        seed: Fixes the pilot's split.
         options: Passed to `certify`, such as `preprocessor`. A method's go to that method. With
             `head`, only the methods that take one are forecast.
+
+    Returns:
+        A `Need` for each method.
+
+    Raises:
+        GenboundError: The task is a regression, the metric is not "error", or the pilot run is
+            refused.
+
+    Example:
+        >>> gb.samples_needed(0.05)["holdout"].counted
+        59
     """
     target, delta = checks.fraction("target", target), checks.fraction("delta", delta)
     of_methods = {name: options.pop(name) for name in option_names() & set(options)}

@@ -172,7 +172,21 @@ def gap_bound(
     That loss is not the error rate; `certify` turns the same methods into one.
 
     Args:
+        model: The circuit, with its inputs, weights and observables.
+        n: The number of rows.
+        runner: An exact runner, whose noise counts.
         method: "trace-norm", "chaining", or "local" (which needs `weights`).
+        delta: The chance that the statement fails.
+        weights: For "local", the trained weights.
+        input_range: A pair (low, high) that holds every input, fixed in advance.
+        weight_range: A pair (low, high) that holds every weight, fixed in advance.
+
+    Returns:
+        The bound on the gap.
+
+    Raises:
+        GenboundError: The runner takes shots or pools copies, the model has several observables, or
+            the method does not apply to the circuit.
     """
     check_call(model, runner)
     checks.one_of("method", method, GAP_METHODS)

@@ -35,10 +35,21 @@ class Predictor(Protocol):
             _KINDS[cls.kind] = cls
 
     def outputs(self, X: Any) -> Array:
-        """The outputs on rows as users give them, shaped (rows, outputs)."""
+        """Answer for some rows.
+
+        Args:
+            X: The rows as users give them.
+
+        Returns:
+            The outputs, shaped (rows, outputs).
+        """
 
     def to_record(self) -> dict[str, Any]:
-        """Everything that decides the outputs, in a form that JSON can hold."""
+        """Everything that decides the outputs, in a form that JSON can hold.
+
+        Returns:
+            What `from_record` takes.
+        """
 
 
 def predictor_to_record(predictor: Predictor) -> dict[str, Any]:

@@ -57,10 +57,13 @@ class Problem:
 
     Attributes:
         blank: The predictor to be, still without weights.
+        call: The form of the call to `certify`.
         n: How many rows will be counted.
         uncounted: How many are free.
         delta: This method's share of delta.
         weights: Those trained elsewhere, if any.
+        train_runner: Where to train, if not on the exact twin.
+        training: The user's options of `train`.
         random: The stream for searches and draws.
         initial: Where training starts, if not at random.
     """
@@ -94,16 +97,39 @@ class Problem:
     def predictor(
         self, centres: Array, shares: Array | None = None, spread: Array | None = None
     ) -> CircuitPredictor:
-        """The circuit with one weight vector, or with several and the chance of each."""
+        """The circuit with given weights.
+
+        Args:
+            centres: One weight vector, or several in rows.
+            shares: For several, the chance of each.
+            spread: As for `CircuitPredictor`.
+
+        Returns:
+            The predictor.
+        """
         chances = np.ones(1) if shares is None else shares
         return replace(self.blank, centres=np.atleast_2d(centres), shares=chances, spread=spread)
 
     def trained(self, found: Fit) -> CircuitPredictor:
-        """The predictor of what `train` found, with its head."""
+        """The circuit with trained weights, and with its head.
+
+        Args:
+            found: What `train` returned.
+
+        Returns:
+            The predictor.
+        """
         return replace(self.predictor(found.weights), head=found.head)
 
     def encode(self, rows: Rows) -> Rows:
-        """The rows as angles and targets, which `train`, `loss` and `total_losses` take."""
+        """Preprocess rows for `train`.
+
+        Args:
+            rows: As the user gave them.
+
+        Returns:
+            Their angles and targets.
+        """
         return Rows(self.blank.angles(rows.X), self.task.encode(rows.y))
 
     def encode_split(self, split: Split) -> Split:
@@ -119,7 +145,16 @@ class Problem:
     def train(
         self, encoded: Rows, initial: Array | None = None, weight_decay: float | None = None
     ) -> Fit:
-        """Weights from those rows. `weight_decay` is a default, which the user's overrides."""
+        """Train with the user's options.
+
+        Args:
+            encoded: What `encode` returned.
+            initial: Weights to start from.
+            weight_decay: A default, which the user's overrides.
+
+        Returns:
+            The weights and the training curve.
+        """
         runner = self.train_runner or exact_twin(self.runner)
         known, given = self.task.has_target(encoded.y), self.training.weight_decay
         initial = self.initial if initial is None else initial

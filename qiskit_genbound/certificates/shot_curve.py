@@ -24,6 +24,22 @@ def error_against_shots(
     """A certificate for each number of shots, in simulation of the runner's noise.
 
     `delta` is split between them, so all hold together and any one may be picked afterwards.
+
+    Args:
+        model: The circuit, with its inputs, weights and observables.
+        X: As for `certify`.
+        y: A label for each row, or for regression a number.
+        runner: Whose noise counts. Its own shots are not used.
+        shots: The numbers of shots to try.
+        delta: The chance that any of the certificates is false.
+        seed: As for `certify`.
+        options: Passed to `certify`.
+
+    Returns:
+        The certificates, by their shots.
+
+    Raises:
+        GenboundError: As for `certify`.
     """
     share, seed = (
         checks.fraction("delta", delta) / max(len(shots), 1),

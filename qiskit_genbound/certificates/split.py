@@ -18,7 +18,12 @@ TURN_OFF = "if the rows are independent, pass independent=True (--independent)"
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Features, as an array or a DataFrame, and their labels. Index it by position."""
+    """Features, as an array or a DataFrame, and their labels. Index it by position.
+
+    Attributes:
+        X: The features.
+        y: The labels.
+    """
 
     X: Any
     y: Array
@@ -76,7 +81,22 @@ class Split:
         groups: Any = None,
         independent: bool = False,
     ) -> "Split":
-        """The split that `certify` makes for that seed, those groups and that `independent`."""
+        """The split that `certify` makes.
+
+        Args:
+            X: The rows.
+            y: A label for each row, or for regression a number.
+            seed: Fixes the shuffle.
+            uncounted: How many rows are free; by default the method decides.
+            groups: As for `certify`.
+            independent: As for `certify`.
+
+        Returns:
+            The split.
+
+        Raises:
+            GenboundError: X, y and the groups do not fit one another, or no row is left to count.
+        """
         rows, random = _checked_rows(X, y), generator(checks.whole("seed", seed, 0), Stream.SPLIT)
         found, doubt = _groups(rows, groups, independent)
         order = random.permutation(len(rows))
@@ -91,7 +111,19 @@ class Split:
 
     @classmethod
     def in_order(cls, X: Any, y: Any, uncounted: int) -> "Split":
-        """The first `uncounted` rows free, and the rest counted. They must be a random sample."""
+        """A split that keeps the rows' order. The counted ones must be a random sample.
+
+        Args:
+            X: The rows.
+            y: A label for each row, or for regression a number.
+            uncounted: How many leading rows are free.
+
+        Returns:
+            The split.
+
+        Raises:
+            GenboundError: y does not fit X, or no row is left to count.
+        """
         rows = _checked_rows(X, y)
         found, doubt = _groups(rows, None, False)
         split = cls(rows, np.arange(len(rows)), doubt=ignoring(found) or doubt)

@@ -15,7 +15,22 @@ BUILT_IN = {
 
 
 def load_dataset(name: str, classes: Sequence[Any] | None = None) -> Dataset:
-    """Iris, Digits or Breast cancer. `classes` are numbers or names; the default is 0 and 1."""
+    """One of scikit-learn's copies of three public data sets.
+
+    Args:
+        name: "iris", "digits" or "breast-cancer".
+        classes: The classes to keep, as numbers or names; by default 0 and 1.
+
+    Returns:
+        The rows of those classes.
+
+    Raises:
+        GenboundError: There is no such set or class.
+
+    Example:
+        >>> gb.load_dataset("iris", ["versicolor", "virginica"]).X.shape
+        (100, 4)
+    """
     from sklearn import datasets
 
     loader, label = BUILT_IN[checks.one_of("the data set", name, BUILT_IN)]

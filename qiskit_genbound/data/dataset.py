@@ -45,7 +45,17 @@ class Dataset(Readable):
         return None if attached_groups(self.X) is None else self.X.index.to_numpy()
 
     def with_groups(self, groups: Any) -> "Dataset":
-        """With those groups: an identifier for each row, or the name of a column of X."""
+        """Say which rows belong to one subject.
+
+        Args:
+            groups: An identifier for each row, or the name of a column of X.
+
+        Returns:
+            A copy with those groups.
+
+        Raises:
+            GenboundError: There is no such column, or an identifier is missing.
+        """
         if not isinstance(groups, str):
             return replace(self, X=Groups.given(groups, len(self.y)).attach(self.X))
         if (known := attached_groups(self.X)) and known.name == groups:
@@ -62,7 +72,17 @@ class Dataset(Readable):
         return replace(self, X=X, y=present_labels(y) if is_labelled(y).all() else y)
 
     def with_classes(self, wanted: Sequence[Any]) -> "Dataset":
-        """Only the rows with those labels, matched as text and without regard to case."""
+        """Keep some classes, and the rows that have no label.
+
+        Args:
+            wanted: The labels, matched as text and without regard to case.
+
+        Returns:
+            A copy with those rows.
+
+        Raises:
+            GenboundError: No row has one of the labels.
+        """
         keep = among_classes(self.y, wanted, self.name)
         notes = [] if keep.all() else [f"left out {np.sum(~keep)} rows of other classes"]
         kept = self.taking(keep)

@@ -38,6 +38,7 @@ def read_table(
     Every line ends as a row, as the header, or in one of the `notes`, which gives its number.
 
     Args:
+        path: The file.
         label: The label column, by name or by position from 1. Needed where it is ambiguous.
         classes: Keep only these labels.
         features: Use exactly these columns. By default, all but identifiers and free text.
@@ -45,6 +46,21 @@ def read_table(
         decimal: "." or ",", where the file does not show which.
         sheet: The sheet of a workbook that holds several tables.
         encoding: Of a text file, such as "cp1251", where it is not recognised.
+
+    Returns:
+        The features, the labels, any groups, and notes on how the file was read.
+
+    Raises:
+        GenboundError: The file is missing, damaged or ambiguous. The message names the line or the
+            option that settles it.
+        LimitError: It has too many bytes, columns or cells.
+
+    Example:
+        >>> from pathlib import Path
+        >>> lines = ["height;species", "1,5;oak", "0,4;fern", "2,5;oak", "0,3;fern"]
+        >>> _ = Path("plants.csv").write_text("\\n".join(lines))
+        >>> gb.read_table("plants.csv").X["height"].tolist()
+        [1.5, 0.4, 2.5, 0.3]
     """
     path = Path(path)
     expected = [name for name in (label, groups, *(features or ())) if isinstance(name, str)]

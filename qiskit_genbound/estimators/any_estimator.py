@@ -63,8 +63,8 @@ def certify_estimator(
         independent: As for `certify`.
         metric: "error", or "balanced" for the mean of the classes' errors.
         uncounted: How many rows to fit on; by default 35%.
-        y_range: For regression, the range that errors are divided by; by default half as wide
-            again as that of the uncounted rows.
+        y_range: For regression, the range that errors are divided by; by default half as wide again
+            as that of the uncounted rows.
         loss: For regression, "squared" or "absolute".
 
     Returns:
@@ -73,6 +73,12 @@ def certify_estimator(
 
     Raises:
         GenboundError: The estimator is no classifier or regressor, or cannot be copied unfitted.
+
+    Example:
+        >>> from sklearn.svm import SVC
+        >>> data = gb.load_dataset("iris")
+        >>> round(gb.certify_estimator(SVC(), data.X, data.y).risk_bound, 3)
+        0.045
     """
     split = shared_split(X, y, groups, seed, independent, uncounted)
     frozen = freeze_estimator(estimator, split, seed, metric, y_range, loss)

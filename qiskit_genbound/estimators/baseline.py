@@ -32,8 +32,10 @@ class Baseline(Readable):
         name: The classical model.
         verdict: "better" or "worse" if the predictor is shown to be so, and else "undecided". The
             chance of a false one is at most delta, apart from the certificate's.
-        error, own_error: The mean loss of the classical model and of the predictor.
-        fitted, rows: How many rows the classical model was fitted on, and both were tested on.
+        error: The mean loss of the classical model.
+        own_error: That of the predictor.
+        fitted: How many rows the classical model was fitted on.
+        rows: How many both were tested on.
         test: The evidence, in words.
     """
 

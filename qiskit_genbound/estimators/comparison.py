@@ -45,7 +45,14 @@ class Comparison(Readable):
         return self.certificates[self.winner]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the table, and return the axes."""
+        """Draw the table.
+
+        Args:
+            ax: Where to draw; by default on a new figure.
+
+        Returns:
+            The axes.
+        """
         import qiskit_genbound as gb
 
         return gb.plots.comparison(self.table, ax)
@@ -81,9 +88,18 @@ def compare(
         independent: As for `certify`.
         metric: "error", or "balanced" for the mean of the classes' errors.
 
+    Returns:
+        The ranked table, and each candidate's certificate.
+
     Raises:
-        GenboundError: A candidate fails, or passes its budget. No job has been sent then, unless
-            a candidate sends its own while it is fitted.
+        GenboundError: A candidate fails, or passes its budget. No job has been sent then, unless a
+            candidate sends its own while it is fitted.
+
+    Example:
+        >>> data = gb.load_dataset("breast-cancer")
+        >>> candidates = {"1 shot": gb.QuantumClassifier(shots=1), "exact": gb.QuantumClassifier()}
+        >>> gb.compare(candidates, data.X, data.y).winner
+        'exact'
     """
     if not isinstance(candidates, Mapping) or not candidates:
         raise GenboundError(

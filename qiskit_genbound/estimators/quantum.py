@@ -56,14 +56,16 @@ class QuantumEstimator(BaseEstimator):
     Args:
         model: A `Model`; by default a `scaled_model` of `n_qubits` and `layers`, or with no head a
             `reuploading_model`.
+        n_qubits: Of the default circuit; by default one for every two columns, up to 6.
+        layers: Of the default circuit; by default 2 with a head and 3 without.
         head: Whether a linear head is trained too. By default, the default circuit has one if the
             method takes it, and a model of your own has none.
         noise: As for `Simulator`.
         shots: As for `Simulator`.
         runner: Where to count and predict, in place of `noise` and `shots`.
         preprocessor: An unfitted transformer from rows to the model's inputs, or "passthrough" for
-            rows that are angles already; by default an `AngleScaler`, whose spread for a
-            model of your own is chosen on the uncounted rows.
+            rows that are angles already; by default an `AngleScaler`, whose spread for a model of
+            your own is chosen on the uncounted rows.
         method: As for `certify`: a name, or a `Method` with any options of its own.
         delta: As for `certify`.
         metric: As for `certify`.
@@ -75,13 +77,23 @@ class QuantumEstimator(BaseEstimator):
             training and class_weight to choose among, by cross-validation on the uncounted rows.
         random_state: Fixes the split and every draw. Trying several voids the certificate, so the
             split's default is constant.
-        prior, shape, shape_runner, randomised, input_range, weight_range: The options of the
-            built-in methods; see `gb.methods`.
+        prior: An option of `Occam` and `PacBayes`.
+        shape: An option of `PacBayes`.
+        shape_runner: The same.
+        randomised: The same.
+        input_range: An option of `Net`, `Chaining` and `Local`.
+        weight_range: The same.
 
     Attributes:
         certificate_: The `Certificate` of `predict`.
         best_params_: What was chosen from `param_grid`.
         grid_scores_: A table of its points, each with its cross-validated `loss`, best first.
+
+    Example:
+        >>> data = gb.load_dataset("breast-cancer")
+        >>> classifier = gb.QuantumClassifier(noise=gb.Depolarizing(0.02), random_state=0)
+        >>> classifier.fit(data.X, data.y).certificate_.risk_bound < 0.1
+        True
     """
 
     def __init__(
@@ -134,7 +146,19 @@ class QuantumEstimator(BaseEstimator):
         self.weight_range = weight_range
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Train, and certify on the rows that the method counts. `groups` is as for `certify`."""
+        """Train, and certify on the rows that the method counts.
+
+        Args:
+            X: An array, or a DataFrame that may have text columns and gaps.
+            y: A label for each row, or for regression a number.
+            groups: As for `certify`.
+
+        Returns:
+            Itself, with `certificate_`.
+
+        Raises:
+            GenboundError: As for `certify`.
+        """
         rows = self._named(X, self._checked(X, reset=True))
         if y is None:
             raise GenboundError(
@@ -204,7 +228,18 @@ class QuantumEstimator(BaseEstimator):
         )
 
     def predict(self, X: Any) -> Array:
-        """The certified predictor's answers."""
+        """The certified predictor's answers.
+
+        Args:
+            X: Rows with the columns that it was fitted on.
+
+        Returns:
+            A label for each row, or for regression a number.
+
+        Raises:
+            NotFittedError: It has not been fitted.
+            ValueError: The columns differ from those of `fit`.
+        """
         rows = self._rows(X)
         return self.certificate_.predict(rows)
 
@@ -298,9 +333,19 @@ class QuantumClassifier(ClassifierMixin, QuantumEstimator):
     __doc__ = QuantumEstimator.__doc__
 
     def decision_function(self, X: Any) -> Array:
-        """The circuit's outputs: for two classes one, positive for `classes_[1]`; else one each.
+        """The circuit's outputs, or with a head its logits.
 
         A class that only counted rows have is never answered, and scores below all others.
+
+        Args:
+            X: Rows with the columns that it was fitted on.
+
+        Returns:
+            For two classes one score a row, positive for the second class; else one for each class.
+
+        Raises:
+            NotFittedError: It has not been fitted.
+            ValueError: The columns differ from those of `fit`.
         """
         scores = self._scores(X)
         scores = np.where(
@@ -314,6 +359,16 @@ class QuantumClassifier(ClassifierMixin, QuantumEstimator):
         """A chance for each of `classes_`, from the logistic model that was trained.
 
         The certificate says nothing of how well these are calibrated.
+
+        Args:
+            X: Rows with the columns that it was fitted on.
+
+        Returns:
+            An array shaped (rows, classes).
+
+        Raises:
+            NotFittedError: It has not been fitted.
+            ValueError: The columns differ from those of `fit`.
         """
         scores, circuit = self._scores(X), circuit_of(self.certificate_.predictor)
         if circuit is not None and circuit.head is None:

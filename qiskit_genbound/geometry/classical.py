@@ -30,8 +30,20 @@ def classical_fim(
     """The Fisher matrix of the noisy outcome distribution, averaged over the rows of X.
 
     Args:
+        model: The circuit, with its inputs, weights and observables.
+        weights: A value for each of the model's weights.
+        X: Rows of angles, with a column for each of the model's inputs.
+        runner: Where the circuits run.
         outcomes: "observable" for the values that the observables take in one shot (the label
             distribution), or "bits" for the bit strings of all qubits.
+
+    Returns:
+        The matrix, with standard errors if it is from shots.
+
+    Raises:
+        GenboundError: The observable takes several measurement bases, so it has no one
+            distribution.
+        LimitError: More than 10 qubits are measured.
     """
     weights, X = checked_call(model, weights, X, runner)
     axes, labels = _outcomes(model, outcomes)

@@ -17,7 +17,8 @@ class FisherDiagonal(Fisher):
     `trace` is thus a lower end too. The zeros are not measured, so there is no spectrum or rank.
 
     Attributes:
-        upper, upper_stderr: For each weight, the upper end and its standard error from shots.
+        upper: For each weight, the upper end.
+        upper_stderr: Its standard error from shots.
         trace_upper_stderr: That of their sum.
     """
 

@@ -23,9 +23,19 @@ def effective_dimension(model: Model, weights: Any, X: Any, runner: Runner, n: A
     chances of all outcomes, as from a `SamplerQNN`, are taken as they are.
 
     Args:
-        weights: One vector for the local effective dimension, or a sample of them, one in each
-            row, for the global one.
+        model: The circuit, with its inputs, weights and observables.
+        weights: One vector for the local effective dimension, or a sample of them, one in each row,
+            for the global one.
+        X: Rows of angles, with a column for each of the model's inputs.
+        runner: Where the circuits run.
         n: The size of the data set, or an array of sizes.
+
+    Returns:
+        A number, or an array shaped like `n`.
+
+    Raises:
+        GenboundError: `n` is below 19, or an observable can leave [-1, 1].
+        LimitError: The circuit is past the runner's reach.
     """
     samples = np.atleast_2d(checks.finite("weights", weights))
     sizes = checks.finite("n", n)

@@ -39,7 +39,26 @@ class Estimate(Readable):
 
 
 def expectation(model: Model, weights: Any, X: Any, runner: Runner) -> Estimate:
-    """f(x; w) for each row: shaped (N,), or (N, K) for a list of K observables."""
+    """f(x; w) for each row.
+
+    Args:
+        model: The circuit, with its inputs, weights and observables.
+        weights: A value for each of the model's weights.
+        X: Rows of angles, with a column for each of the model's inputs.
+        runner: Where the circuits run.
+
+    Returns:
+        The values, shaped (N,), or (N, K) for a list of K observables, with their standard errors.
+
+    Raises:
+        GenboundError: The weights or rows do not fit the model.
+        LimitError: The circuit is past the runner's reach.
+
+    Example:
+        >>> model, X = gb.pauli_model(["Y"]), [[0.0], [1.0]]  # f = cos(x + 2 w)
+        >>> gb.expectation(model, [0.25], X, gb.Simulator()).value.round(3)
+        array([0.878, 0.071])
+    """
     check_call(model, runner)
     return _per_model(
         model, outputs(model, model.check_weights(weights), model.check_rows(X), runner)
@@ -47,10 +66,31 @@ def expectation(model: Model, weights: Any, X: Any, runner: Runner) -> Estimate:
 
 
 def gradient(model: Model, weights: Any, X: Any, runner: Runner, method: str = "auto") -> Estimate:
-    """df/dw for each row: shaped (N, d), or (N, K, d) for a list of K observables.
+    """df/dw for each row.
 
     With shots, each gate that can matter is shifted by +-pi/2 and the chain rule sums the gates.
-    An exact runner gets the same numbers from one backward pass, unless `method="parameter-shift"`.
+
+    Args:
+        model: The circuit, with its inputs, weights and observables.
+        weights: A value for each of the model's weights.
+        X: Rows of angles, with a column for each of the model's inputs.
+        runner: Where the circuits run.
+        method: With "auto", an exact runner gets the same numbers from one backward pass;
+            "parameter-shift" shifts the gates there too.
+
+    Returns:
+        The derivatives, shaped (N, d), or (N, K, d) for a list of K observables, with their
+        standard errors.
+
+    Raises:
+        GenboundError: The weights or rows do not fit the model.
+        LimitError: The circuit is past the runner's reach.
+
+    Example:
+        >>> model, X = gb.pauli_model(["Y"]), [[0.0], [1.0]]  # f = cos(x + 2 w)
+        >>> gb.gradient(model, [0.25], X, gb.Simulator()).value.round(3)
+        array([[-0.959],
+               [-1.995]])
     """
     check_call(model, runner)
     weights, X = model.check_weights(weights), model.check_rows(X)

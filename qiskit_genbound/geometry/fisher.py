@@ -137,18 +137,42 @@ class Fisher(Readable):
         return float(kept.sum() ** 2 / (kept @ kept)) if self.rank else 0.0
 
     def dimension_above(self, alpha: float) -> int:
-        """Corollary 5.3's effective dimension: how many of the first `rank` reach `alpha`."""
+        """Corollary 5.3's effective dimension: how many of the first `rank` reach `alpha`.
+
+        Args:
+            alpha: The threshold on eigenvalues.
+
+        Returns:
+            Their number.
+
+        Raises:
+            GenboundError: `alpha` is negative.
+        """
         return int(np.sum(self.eigenvalues[: self.rank] >= checks.non_negative("alpha", alpha)))
 
     def log_m(self, dimensions: int | None = None) -> float:
-        """log sqrt(det) on the top `dimensions` eigenvalues (default: all); -inf past the rank."""
+        """The logarithm of sqrt(det) on the largest eigenvalues.
+
+        Args:
+            dimensions: How many of them; by default all.
+
+        Returns:
+            The value, which is -inf past the rank.
+        """
         count = len(self.value) if dimensions is None else dimensions
         return -np.inf if count > self.rank else float(np.log(self.eigenvalues[:count]).sum() / 2)
 
     def cramer_rao(self, experiments: int = 1) -> Array:
         """Eq 28: the least variance of an unbiased estimate of each weight, the rest unknown.
 
-        It is infinite for a weight that the matrix cannot identify.
+        Args:
+            experiments: How often the state is prepared and measured.
+
+        Returns:
+            A variance for each weight; infinite for one that the matrix cannot identify.
+
+        Raises:
+            GenboundError: The matrix is only a lower bound on the QFIM.
         """
         if self.method in ("hilbert-schmidt", "witness"):
             raise GenboundError("a lower bound on the QFIM gives no Cramer-Rao bound")
@@ -159,7 +183,14 @@ class Fisher(Readable):
         return np.where(hidden, np.inf, variance / checks.whole("experiments", experiments))
 
     def contradicts(self, modelled: "Fisher") -> bool:
-        """Whether this measured lower bound passes a model's QFIM by more than their errors."""
+        """Test a model's QFIM against this measured lower bound.
+
+        Args:
+            modelled: The QFIM of a twin, at the same weights and rows.
+
+        Returns:
+            Whether the bound passes it by more than their errors.
+        """
         room = _CONTRADICTION * math.hypot(self.trace_stderr, modelled.trace_stderr)
         if self.trace - modelled.trace > room + 1e-6 * self.trace:
             return True

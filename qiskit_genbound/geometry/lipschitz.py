@@ -27,6 +27,18 @@ def lipschitz(
     """A proved bound on the norm of any output's gradient, under the runner's noise.
 
     Where an angle is not affine in the weights (x * w, say), it holds within the ranges given.
+
+    Args:
+        model: The circuit, with its inputs, weights and observables.
+        runner: Whose noise counts. No circuit is run.
+        input_range: A pair (low, high) that holds every input, fixed in advance.
+        weight_range: A pair (low, high) that holds every weight, fixed in advance.
+
+    Returns:
+        A `Bound` with the status "proved".
+
+    Raises:
+        GenboundError: An angle is not affine and its ranges are missing, or it can jump.
     """
     check_call(model, runner)
     program = widest_program(model, runner)
@@ -67,6 +79,22 @@ def sampled_lipschitz(
     """The largest gradient norm on X at weights sampled from a cube, as in Section 6.1.
 
     It estimates the Lipschitz constant from below.
+
+    Args:
+        model: The circuit, with its inputs, weights and observables.
+        X: Rows of angles, with a column for each of the model's inputs.
+        runner: Where the circuits run.
+        centre: The cube's centre; by default 0.
+        radius: Half its side.
+        samples: How many weight vectors to try.
+        seed: Fixes the draws; by default the runner's seed.
+
+    Returns:
+        A `Bound` with the status "estimate".
+
+    Raises:
+        GenboundError: The weights or rows do not fit the model.
+        LimitError: The circuit is past the runner's reach.
     """
     check_call(model, runner)
     middle = np.zeros(model.n_weights) if centre is None else model.check_weights(centre)

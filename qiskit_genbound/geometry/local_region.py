@@ -34,7 +34,14 @@ class LocalRegion:
     matrices: tuple[Fisher, ...]
 
     def log_m(self, dimensions: int | None = None) -> float:
-        """The least `Fisher.log_m` found in the cube."""
+        """The least `Fisher.log_m` found in the cube.
+
+        Args:
+            dimensions: As for `Fisher.log_m`.
+
+        Returns:
+            The value.
+        """
         return min(matrix.log_m(dimensions) for matrix in self.matrices)
 
 
@@ -52,9 +59,22 @@ def local_region(
     """The largest cube, up to radius 2 pi, on which the QFIM keeps `fraction` of its size.
 
     Args:
+        model: The circuit, with its inputs, weights and observables.
+        weights: The cube's centre.
+        X: Rows of angles, with a column for each of the model's inputs.
+        runner: Where the circuits run.
+        fraction: The share of the centre's size that must be left.
         criterion: The size is sqrt("determinant") or the least "eigenvalue", both taken on the
             identifiable subspace, since on the whole space they are usually zero.
         samples: Points tried at each radius.
+        seed: Fixes the draws; by default the runner's seed.
+
+    Returns:
+        The cube, with what was sampled in it.
+
+    Raises:
+        GenboundError: The weights or rows do not fit the model.
+        LimitError: The QFIM is out of reach; with shots, past 3 qubits.
     """
     weights, X = checked_call(model, weights, X, runner)
     checks.one_of("criterion", criterion, ("determinant", "eigenvalue"))

@@ -61,8 +61,8 @@ def qfim(
         runner: Where the circuits run.
         method: "sld" is the matrix itself, which shots give on 3 qubits. "witness" is a measured
             lower bound on it, and "fitted" that of a twin fitted to counts, both on 9 qubits.
-            "windows" bounds its diagonal from both sides, at any width. "hilbert-schmidt" is
-            H = 2 Tr[d_i rho d_j rho], a looser lower bound that needs no twin.
+            "windows" bounds its diagonal from both sides, at any width. "hilbert-schmidt" is H = 2
+            Tr[d_i rho d_j rho], a looser lower bound that needs no twin.
         twin: For "witness", "fitted" and "windows", a `Simulator` of the runner; by default
             `exact_twin(runner)`. A wrong one can loosen the bounds, but not break them.
         total_shots: The most shots to take in all.
@@ -70,12 +70,19 @@ def qfim(
         bases: The number of random Pauli bases for "hilbert-schmidt" (default 27).
 
     Returns:
-        The matrix and its standard errors; for "windows", a `FisherDiagonal`. A warning is given
-        if the counts contradict a fitted twin.
+        The matrix and its standard errors; for "windows", a `FisherDiagonal`. A warning is given if
+        the counts contradict a fitted twin.
 
     Raises:
         LimitError: The circuit is too wide for the method. Nothing has been sent then.
         GenboundError: `total_shots` is too few for the circuits.
+
+    Example:
+        >>> rng = np.random.default_rng(0)
+        >>> weights, X = rng.normal(size=12), rng.normal(size=(8, 4))
+        >>> found = gb.qfim(gb.paper_model(4), weights, X, gb.Simulator(gb.Depolarizing(0.1)))
+        >>> found.value.shape, found.rank
+        ((12, 12), 10)
     """
     options = {"twin": twin, "total_shots": total_shots, "shots": shots, "bases": bases}
     found = measure_qfim(model, weights, X, runner, method, **options)()

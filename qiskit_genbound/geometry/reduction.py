@@ -24,7 +24,8 @@ class Reduction(Readable):
     """A model with its redundant weights fixed at the values that they had.
 
     Attributes:
-        model, weights: The smaller model, and the weights at which it equals the first.
+        model: The smaller model.
+        weights: The weights at which it equals the first.
         redundant: By name, each fixed weight and the others that it repeats.
         gradient_circuits: The circuits of a parameter-shift gradient for a row, before and after.
         qfim_circuits: The same for a QFIM, in each basis.
@@ -69,8 +70,17 @@ def without_redundant(model: Model, weights: Any, X: Any, runner: Runner) -> Red
         X: Some typical rows.
         runner: Whose noise counts. Noise can part weights that an ideal circuit cannot.
 
+    Returns:
+        The smaller model with its weights, and what that saves.
+
     Raises:
         LimitError: The whole state is past the limit of an exact QFIM.
+        GenboundError: The weights or rows do not fit the model.
+
+    Example:
+        >>> X, noisy = np.eye(4), gb.Simulator(gb.Depolarizing(0.1))
+        >>> gb.without_redundant(gb.paper_model(4), np.ones(12), X, noisy).model.n_weights
+        10
     """
     weights, X = checked_call(model, weights, X, runner)
     redundant = _generic_matrix(model, weights, X, runner).redundant

@@ -14,10 +14,13 @@ from qiskit_genbound.runners.protocol import Request
 
 @dataclass(frozen=True, repr=False)
 class Cost(Readable):
-    """What some jobs take. `seconds` estimates QPU time; queueing is free and not included.
+    """What some jobs take.
 
     Attributes:
+        circuits: One for each row of angles in each basis.
         shots: Over all copies, with those that twirling and mitigation add.
+        jobs: How many are posted.
+        seconds: The estimated QPU time. Queueing is free, and not included.
         copies: How many run side by side.
         waits: How often the queue is waited for in turn, since later jobs need earlier results.
         seconds_without_copies: In a plan, the same shots on one patch.

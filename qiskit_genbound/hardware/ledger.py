@@ -48,8 +48,11 @@ class Entry:
         tag: Finds the job on the service if its id is lost.
         key: The digest of what the job measures.
         run: The name of the budget that it counts against.
+        state: "intended", "sent", "done", "failed", "cancelled" or "refused".
+        job_id: IBM's, once it is known.
         seconds: QPU seconds charged to that budget: its time limit, until IBM reports its usage.
         note: The last status or error that the service gave.
+        written_at: When it was posted, in seconds since 1970.
         details: Options, layout, calibration time, instance, size and time limit, its purpose, and
             the rows it holds.
     """

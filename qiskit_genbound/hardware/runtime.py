@@ -54,6 +54,16 @@ class Runtime(Runner):
         account: The name of a saved account; by default Qiskit's default one.
         max_execution_time: Each job's limit in QPU seconds; by default twice its estimate. It may
             also come among the `options`. The budget caps either.
+
+    Raises:
+        GenboundError: An option could not be priced or read, or the ledger cannot be used.
+
+    Example:
+        >>> device = gb.Runtime("fake_manila", shots=1000, seed=0)
+        >>> model = gb.paper_model(2)
+        >>> cost = device.plan(lambda: gb.expectation(model, np.ones(12), [[0, 0]], device))
+        >>> cost.circuits, cost.shots, cost.jobs
+        (1, 1000, 1)
     """
 
     noise: Device
@@ -160,7 +170,17 @@ class Runtime(Runner):
         return bool(health.first_dead(compiled.all_gates, self._backend_for(compiled).target))
 
     def plan(self, *stages: Callable[[], Any]) -> Cost:
-        """What the stages, functions that use this runner, would still cost. Nothing is sent."""
+        """What some work would still cost. Nothing is sent.
+
+        Args:
+            stages: Functions of no arguments that use this runner, and need no other's result.
+
+        Returns:
+            The cost of the jobs that the ledger lacks.
+
+        Raises:
+            GenboundError: The backend cannot be opened, or cannot run the circuit.
+        """
         cost = self._priced(stages)
         if cost.jobs:
             cost = compared(cost, self._planned, self._auto)
@@ -176,7 +196,18 @@ class Runtime(Runner):
         return cost
 
     def submit(self, *stages: Callable[[], Any]) -> Cost:
-        """Send the stages' jobs if they all fit the budget, and return without waiting for them."""
+        """Send the stages' jobs if they all fit the budget, and return without waiting for them.
+
+        Args:
+            stages: Functions of no arguments that use this runner, and need no other's result.
+
+        Returns:
+            The cost of what was sent.
+
+        Raises:
+            GenboundError: They do not fit the budget or the quota, and nothing was sent; or IBM
+                refused a job, and those before it are kept.
+        """
         cost = self.approve(*stages)
         with self._pass(SUBMIT):
             self._attempt(stages)
@@ -184,7 +215,14 @@ class Runtime(Runner):
 
     @contextmanager
     def offline(self) -> Iterator[None]:
-        """Within the block, results come from the ledger alone, and nothing is sent."""
+        """Within the block, results come from the ledger alone, and nothing is sent.
+
+        Returns:
+            A context manager.
+
+        Raises:
+            PendingError: Within it, a call needs a result that the ledger lacks.
+        """
         with self._pass(READ):
             yield
 

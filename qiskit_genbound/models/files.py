@@ -15,8 +15,20 @@ from qiskit_genbound.models.qpy_files import MAGIC, read_qpy
 def load_model(path: str | Path, inputs: str | None = "x", observable: Any = None) -> Model:
     """Read a circuit from an OpenQASM 3 or a QPY file.
 
-    Parameters named `inputs` and an index (x, x0, x_1, x[2], _x_3_) are the inputs, and all others
-    the weights. Both are ordered by name and then by numeric index. None means no inputs.
+    Inputs and weights are each ordered by name, and then by numeric index.
+
+    Args:
+        path: The file.
+        inputs: Parameters with this name and an index (`x`, `x0`, `x_1`, `x[2]`) are the inputs,
+            and all others the weights. None means no inputs.
+        observable: As for `Model`; by default Z on qubit 0.
+
+    Returns:
+        The model.
+
+    Raises:
+        GenboundError: The file is missing or cannot be read, or has no such inputs.
+        LimitError: The file or its circuit is too large.
     """
     path = Path(path)
     limits.check_file(path, limits.QPY_BYTES, "shorten the circuit")

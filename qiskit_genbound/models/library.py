@@ -19,6 +19,22 @@ def paper_model(n_features: int, layers: int = 2, entangler: str = "line") -> Mo
 
     Even features enter by RX on qubit 0 and odd ones by RY on qubit 1. Each layer is RZ RY RZ on
     both qubits, then CX(0, 1). `entangler="ring"` adds CX(1, 0), the figure's other reading.
+
+    Args:
+        n_features: The number of inputs.
+        layers: The number of layers.
+        entangler: "line" or "ring".
+
+    Returns:
+        The model, with Z on qubit 0.
+
+    Raises:
+        GenboundError: A size is not a whole number of at least 1.
+        LimitError: The circuit would be too large.
+
+    Example:
+        >>> gb.paper_model(4)
+        Model(2 qubits, 4 inputs, 12 weights, 1 output)
     """
     checks.one_of("entangler", entangler, ("line", "ring"))
     circuit, x, w = _blank(2, n_features, layers)
@@ -37,6 +53,18 @@ def reuploading_model(n_qubits: int, n_features: int, layers: int) -> Model:
 
     In every layer, feature k enters on qubit k mod n, by RY and RX in turn; RZ RY RZ follows on
     each qubit, then a ring of CZ, then a barrier for `Depolarizing(p, at="barriers")`.
+
+    Args:
+        n_qubits: The number of qubits.
+        n_features: The number of inputs.
+        layers: The number of layers.
+
+    Returns:
+        The model, with Z on qubit 0.
+
+    Raises:
+        GenboundError: A size is not a whole number of at least 1.
+        LimitError: The circuit would be too large.
     """
     circuit, x, w = _blank(n_qubits, n_features, layers)
     for layer in range(layers):
@@ -55,6 +83,18 @@ def scaled_model(n_qubits: int, n_features: int, layers: int) -> Model:
     In each layer every qubit turns about Y and X in turn by a x + b until all features are in, with
     weights a and b for each turn; in the first layer by (1 + a) x + b. A line of CZ stands between
     layers, and a barrier after each. Each layer deals the features two places on.
+
+    Args:
+        n_qubits: The number of qubits.
+        n_features: The number of inputs.
+        layers: The number of layers.
+
+    Returns:
+        The model, with Z on qubit 0.
+
+    Raises:
+        GenboundError: A size is not a whole number of at least 1.
+        LimitError: The circuit would be too large.
     """
     turns = max(-(-checks.whole("n_features", n_features) // checks.whole("n_qubits", n_qubits)), 2)
     circuit, x, w = _blank(n_qubits, n_features, layers, 2 * turns)
@@ -77,6 +117,18 @@ def amplitude_model(n_features: int, layers: int = 3, n_qubits: int | None = Non
 
     Each layer is RY and RZ on every qubit, a line of CX and a barrier, and a last RY follows. By
     default it has the fewest qubits that hold the features.
+
+    Args:
+        n_features: The number of inputs.
+        layers: The number of layers.
+        n_qubits: The number of qubits.
+
+    Returns:
+        The model, with Z on qubit 0.
+
+    Raises:
+        GenboundError: The qubits are too few for the features.
+        LimitError: It would take more than 10 qubits.
     """
     needed = max((checks.whole("n_features", n_features) - 1).bit_length(), 1)
     n = needed if n_qubits is None else checks.whole("n_qubits", n_qubits, needed)
@@ -102,7 +154,14 @@ def amplitude_model(n_features: int, layers: int = 3, n_qubits: int | None = Non
 def pauli_model(generators: Sequence[str]) -> Model:
     """The Pauli paper's circuit: RY(x) on every qubit, then exp(-i theta_j G_j) in list order.
 
-    Generators are Pauli labels in Qiskit's order, with qubit 0 on the right.
+    Args:
+        generators: Pauli labels in Qiskit's order, with qubit 0 on the right.
+
+    Returns:
+        The model, with one input and a weight for each generator.
+
+    Raises:
+        GenboundError: They are not Pauli labels of one length.
     """
     labels = [g.to_label() if isinstance(g, Pauli) else g for g in generators]
     if isinstance(generators, str) or not labels:

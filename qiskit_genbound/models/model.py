@@ -36,10 +36,22 @@ class Model:
         circuit: Any circuit without mid-circuit measurement or control flow. It is copied.
         inputs: The parameters that take a row's features, in column order.
         weights: The trainable parameters, in the order of the weight vector.
-        observable: A Pauli label or sum; by default Z on qubit 0. A list gives one output each.
-            On a wide circuit, number the qubits instead: "Z36", "X0X1" or "Z28+Z36".
-            On a transpiled circuit the default follows the layout, and so does an observable
-            that is as wide as the circuit was before, and narrower than it is now.
+        observable: A Pauli label or sum; by default Z on qubit 0. A list gives one output each. On
+            a wide circuit, number the qubits instead: "Z36", "X0X1" or "Z28+Z36". On a transpiled
+            circuit the default follows the layout, and so does an observable that is as wide as the
+            circuit was before, and narrower than it is now.
+
+    Raises:
+        GenboundError: A parameter is in neither list or in both, the observable does not fit, or
+            the circuit has control flow or a mid-circuit measurement.
+        LimitError: The circuit is too large.
+
+    Example:
+        >>> from qiskit.circuit import Parameter, QuantumCircuit
+        >>> x, w, circuit = Parameter("x"), Parameter("w"), QuantumCircuit(1)
+        >>> _ = circuit.ry(x + w, 0)
+        >>> gb.Model(circuit, inputs=[x], weights=[w], observable="Z")
+        Model(1 qubits, 1 inputs, 1 weights, 1 output)
     """
 
     def __init__(

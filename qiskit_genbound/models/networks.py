@@ -18,7 +18,19 @@ _MOST_SAMPLED_QUBITS = 12
 def from_feature_map(
     feature_map: QuantumCircuit, ansatz: QuantumCircuit, observable: Any = None
 ) -> Model:
-    """The feature map followed by the ansatz. Parameters keep each circuit's own order."""
+    """The feature map followed by the ansatz. Parameters keep each circuit's own order.
+
+    Args:
+        feature_map: Its parameters are the inputs.
+        ansatz: Its parameters are the weights.
+        observable: As for `Model`; by default Z on qubit 0.
+
+    Returns:
+        The model.
+
+    Raises:
+        GenboundError: The circuits differ in width or layout, or share a parameter's name.
+    """
     if feature_map.num_qubits != ansatz.num_qubits:
         raise GenboundError(
             f"the feature map has {feature_map.num_qubits} qubits and the ansatz "
@@ -49,6 +61,16 @@ def from_qnn(network: Any) -> Model:
 
     Its outputs are the network's: expectation values, or the chance of each interpreted outcome.
     A fitted wrapper's weights stay in its own `weights` attribute.
+
+    Args:
+        network: The qiskit-machine-learning object. It is not changed.
+
+    Returns:
+        The model.
+
+    Raises:
+        GenboundError: It is no such network.
+        LimitError: A sampler measures more than 12 qubits.
     """
     qnn = getattr(network, "neural_network", network)
     if not hasattr(qnn, "observables") and not hasattr(qnn, "interpret"):

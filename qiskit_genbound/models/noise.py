@@ -92,6 +92,9 @@ class Depolarizing(Noise):
         p: The rate, from 0 to 1.
         at: "ends" (every qubit, before the first trainable gate and before measurement), "gates"
             (after every gate) or "barriers" (at each barrier).
+
+    Raises:
+        GenboundError: `p` is outside [0, 1], or `at` is none of those places.
     """
 
     p: float

@@ -53,10 +53,29 @@ def paper_bounds(
     for d and the pseudo-determinant for det, since a singular QFIM makes the printed form infinite.
 
     Args:
+        model: The circuit, with its inputs, weights and observables.
+        weights: The trained weights.
+        X: Rows of angles, with a column for each of the model's inputs.
+        runner: Whose noise counts. It is simulated exactly.
         n: The number of rows in the formulas; by default all of X.
+        delta: The chance that the statement fails.
         alpha: Corollary 5.3's threshold on eigenvalues.
         fisher: The QFIM at `weights`, if it was measured; by default the exact one.
         gradients: Measured gradients at `weights`.
+        seed: Fixes the draws; by default the runner's seed.
+
+    Returns:
+        The formulas, under keys such as "eq33" and "pauli_eq12". One that does not apply is left
+        out.
+
+    Raises:
+        GenboundError: The weights or rows do not fit the model.
+        LimitError: The exact QFIM is out of reach.
+
+    Example:
+        >>> X, noisy = np.eye(4), gb.Simulator(gb.Depolarizing(0.1), seed=0)
+        >>> gb.paper_bounds(gb.paper_model(4), np.ones(12), X, noisy, n=100)["eq33"].value
+        inf
     """
     weights, X = checked_call(model, weights, X, runner)
     n, rows, twin = n or len(X), X[:_SAMPLED_ROWS], exact_twin(runner)

@@ -77,12 +77,23 @@ def rademacher(
     """E sup_w mean_j(s_j f(x_j; w)) over random signs s, for exact values under the runner's noise.
 
     Args:
+        model: The circuit, with its inputs, weights and observables.
+        X: Rows of angles, with a column for each of the model's inputs.
+        runner: Whose noise counts. It is simulated exactly.
+        seed: Fixes the draws; by default the runner's seed.
         method: "ascent" (multi-start gradient ascent) or "random" (the Pauli paper's Algorithm 1).
         trials: Draws of the signs.
         starts: Starts of each ascent; by default 8.
         steps: Steps of each ascent; by default 60.
         samples: Weight vectors in each random search; by default 10,000.
         weight_range: The domain of every weight; by default its period, or +-2 pi if it has none.
+
+    Returns:
+        An estimate from below, and the smallest proved bound.
+
+    Raises:
+        GenboundError: The model has no weights or several observables, or the runner pools copies.
+        LimitError: The circuit is past the runner's reach.
     """
     check_call(model, runner)
     X, twin = model.check_rows(X), exact_twin(runner)

@@ -22,7 +22,19 @@ SWEEP_TABLE = "results.csv"
 
 
 def write_report(analysis: Analysis, out: str | Path, overwrite: bool = False) -> list[Path]:
-    """Write model.json, report.json and report.html into a folder: all three, or none."""
+    """Write model.json, report.json and report.html into a folder: all three, or none.
+
+    Args:
+        analysis: What `analyze` or `collect_jobs` returned.
+        out: The folder, which is made if need be.
+        overwrite: Replace an earlier result.
+
+    Returns:
+        The three paths.
+
+    Raises:
+        GenboundError: One of the files exists, or the model cannot be saved.
+    """
     for name in REPORT_FILES:
         check_free(Path(out) / name, overwrite)
     report = to_json(analysis.to_dict(), indent=1)

@@ -74,7 +74,7 @@ def _figures(analysis: Analysis) -> dict[str, Callable[[], Figure]]:
         plots.qfim_spectrum(fisher, ax, analysis.simulated_qfim)
         if analysis.fitted_qfim:
             plots.qfim_spectrum(analysis.fitted_qfim, ax).lines[-1].set(marker="+")
-            ax.legend()
+            ax.legend(loc="lower left")
 
     makers: dict[str, Callable[[], Figure]] = {"bounds": bounds}
     makers |= {varied: partial(against, varied) for varied in VARIED}

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from qiskit_genbound import checks
 from qiskit_genbound.bounds import Bound
 from qiskit_genbound.checks import Array
 from qiskit_genbound.geometry.diagonal import FisherDiagonal
@@ -22,20 +23,36 @@ _AXIS_NAMES = {"rows": "rows", "noise": "depolarizing rate p", "shots": "shots a
 
 
 def training_curve(history: Any, ax: Axes | None = None) -> Axes:
-    """The loss after each step, of a `Fit`, a `Certificate` or a list."""
+    """The loss after each step.
+
+    Args:
+        history: A `Fit`, a `Certificate` or a list of losses.
+        ax: Where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+    """
     ax, losses = _axes(ax), getattr(history, "history", history)
     ax.plot(range(1, len(losses) + 1), losses)
     ax.set(
         xlabel="step",
         ylabel="training loss",
-        yscale="log" if len(losses) and min(losses) > 0 else "linear",
+        yscale="log" if len(losses) and 0 < 10 * min(losses) < max(losses) else "linear",
     )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return ax
 
 
 def qfim_heatmap(fisher: Fisher, ax: Axes | None = None) -> Axes:
-    """The matrix, with zero as white."""
+    """The matrix, with zero as white.
+
+    Args:
+        fisher: What `qfim` or `classical_fim` returned.
+        ax: Where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+    """
     ax, largest = _axes(ax), float(np.abs(fisher.value).max()) or 1.0
     image = ax.imshow(fisher.value, cmap="RdBu_r", vmin=-largest, vmax=largest)
     ax.figure.colorbar(image, ax=ax, label=textwrap.fill(fisher.name, 28))
@@ -53,8 +70,20 @@ def qfim_spectrum(
 ) -> Axes:
     """The eigenvalues, on an axis that is logarithmic but for a last step down to zero.
 
-    Call it again with the same `ax` and another `label` to overlay spectra. A measured matrix has
-    its noise floor shaded, and `simulated` is drawn with crosses.
+    A measured matrix has its noise floor shaded. To overlay spectra, call it again with the same
+    `ax`.
+
+    Args:
+        fisher: What `qfim` or `classical_fim` returned.
+        ax: Where to draw; by default on a new figure.
+        simulated: Another matrix, drawn with crosses.
+        label: The legend's name for `fisher`.
+
+    Returns:
+        The axes.
+
+    Raises:
+        GenboundError: `fisher` bounds only the diagonal.
     """
     ax, index = _axes(ax), np.arange(1, len(fisher.value) + 1)
     source = "fitted" if fisher.fit else "from shots" if fisher.shots else "exact"
@@ -75,12 +104,20 @@ def qfim_spectrum(
     ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(sizes.min())), linscale=0.6)
     ax.set(xlabel="eigenvalue number", ylabel="eigenvalue", ylim=(0, 2 * sizes.max()))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend()
+    ax.legend(loc="lower left")
     return ax
 
 
 def qfim_diagonal(bounds: FisherDiagonal, ax: Axes | None = None) -> Axes:
-    """For each weight, both ends from `method="windows"`, with their standard errors."""
+    """For each weight, both ends of its diagonal entry, with their standard errors.
+
+    Args:
+        bounds: What `qfim` returned for the method "windows".
+        ax: Where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+    """
     ax, index = _axes(ax, (8, 3.4)), np.arange(len(bounds.lower))
     style: dict[str, Any] = {"markersize": 3, "elinewidth": 0.5}
     ax.errorbar(index, bounds.upper, bounds.upper_stderr, fmt="v", label="at most", **style)
@@ -94,7 +131,16 @@ def qfim_diagonal(bounds: FisherDiagonal, ax: Axes | None = None) -> Axes:
 def bounds_against_gap(
     found: Mapping[str, Bound] | Iterable[Bound], gap: float | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Bounds on a log axis, coloured by status, beside the measured gap."""
+    """Bounds on a log axis. Only a certificate below 1 is green.
+
+    Args:
+        found: Bounds or certificates, in a list or by name.
+        gap: A measured gap, drawn as a line.
+        ax: Where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+    """
     ax = _axes(ax, (8, 4.2))
     listed = list(found.values() if isinstance(found, Mapping) else found)
     finite = [bound.value for bound in listed if 0 < bound.value < math.inf] or [1.0]
@@ -132,7 +178,20 @@ def bounds_against_gap(
 
 
 def error_curve(curves: pd.DataFrame, varied: str, ax: Axes | None = None) -> Axes:
-    """One of an analysis' `error_curves`: against "rows", "noise" or "shots"."""
+    """The certificate and the errors against one quantity.
+
+    Args:
+        curves: What `error_curves` returned.
+        varied: "rows", "noise" or "shots".
+        ax: Where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        GenboundError: `varied` is none of those.
+    """
+    checks.one_of("varied", varied, _AXIS_NAMES)
     ax, part = _axes(ax), curves[curves["varied"] == varied]
     _certificate_line(ax, part["at"], part["certificate"])
     ax.plot(part["at"], part["counted"], "s--", color="black", label="counted rows")
@@ -145,7 +204,15 @@ def error_curve(curves: pd.DataFrame, varied: str, ax: Axes | None = None) -> Ax
 
 
 def error_against_shots(certificates: Mapping[int, Any], ax: Axes | None = None) -> Axes:
-    """The result of `gb.error_against_shots`."""
+    """The certificate and the counted error at each number of shots.
+
+    Args:
+        certificates: What `gb.error_against_shots` returned.
+        ax: Where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+    """
     ax, found = _axes(ax), certificates.values()
     _certificate_line(ax, list(certificates), [c.risk_bound for c in found])
     ax.plot(
@@ -157,7 +224,15 @@ def error_against_shots(certificates: Mapping[int, Any], ax: Axes | None = None)
 
 
 def comparison(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The table of a `Comparison`: each candidate's certificate, and its counted error."""
+    """Each candidate's certificate, and its counted error.
+
+    Args:
+        table: That of a `Comparison`.
+        ax: Where to draw; by default on a new figure.
+
+    Returns:
+        The axes.
+    """
     ax, rows = _axes(ax, (7, 1.3 + 0.32 * len(table))), range(len(table))
     colours = [_look(*row)[0] for row in zip(table["certificate"], table["status"])]
     ax.barh(rows, table["certificate"], color=colours, label="certificate, for all at once")
@@ -177,7 +252,23 @@ def sweep_curve(
     error: str = "sem",
     **style: Any,
 ) -> Axes:
-    """The mean of `y` at each `x`, with bars of its "sem" or "range", and a line for each `by`."""
+    """The mean of one column against another, with error bars.
+
+    Args:
+        table: What `sweep` returned.
+        x: The column on the horizontal axis.
+        y: The column to average.
+        by: Columns whose values each get a line.
+        ax: Where to draw; by default on a new figure.
+        error: The bars: "sem" for standard errors, or "range".
+        style: Passed to Matplotlib's `errorbar`.
+
+    Returns:
+        The axes.
+
+    Raises:
+        KeyError: The table has no such column.
+    """
     ax = _axes(ax)
     for values, part in table.groupby(list(by)) if by else [((), table)]:
         groups = part.groupby(x)[y]

@@ -19,7 +19,12 @@ _READINGS = {"line": "one CX a layer", "ring": "two CX a layer"}
 
 @dataclass(frozen=True, repr=False)
 class Reproduction(Readable):
-    """Tables and Matplotlib figures, by the names of their files."""
+    """Tables and Matplotlib figures, by the names of their files.
+
+    Attributes:
+        tables: The data of each figure and table.
+        figures: The figures.
+    """
 
     tables: dict[str, pd.DataFrame]
     figures: dict[str, Figure]
@@ -45,13 +50,21 @@ def reproduce(
     scheduler: str | None = None,
     overwrite: bool = False,
 ) -> Reproduction:
-    """Rerun the "qfim" paper, the "pauli" paper or "both".
+    """Rerun the tables and figures of the papers.
 
     Args:
+        paper: "qfim", "pauli" or "both".
         out: A folder for the tables and figures. A killed run resumes from it.
         quick: Far fewer trials, to see the shape of the results in under a minute.
         workers: As for `sweep`.
         scheduler: As for `sweep`.
+        overwrite: Replace an earlier result.
+
+    Returns:
+        The tables and figures.
+
+    Raises:
+        GenboundError: `out` holds other results, and `overwrite` is off.
     """
     checks.one_of("paper", paper, ("both", "qfim", "pauli"))
     folder, figures = None if out is None else Path(out), {}

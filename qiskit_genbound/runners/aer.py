@@ -61,6 +61,9 @@ class Aer(Runner):
         seed: Makes the sequence of calls repeatable. Each call still draws fresh shots.
         primitive: "sampler" (Aer's `SamplerV2`) or "estimator" (`BackendEstimatorV2`; Aer's own
             Estimator draws no shots).
+
+    Raises:
+        GenboundError: The noise, the shots or the primitive is none of those.
     """
 
     _stream = Stream.AER_SHOTS

@@ -217,5 +217,10 @@ def check_call(model: Any, runner: Any) -> None:
     """Refuse arguments that are not a model and a runner."""
     if not isinstance(model, Model):
         raise GenboundError(f"model must be a Model(circuit, inputs, weights), not {type(model)}")
+    check_runner(runner)
+
+
+def check_runner(runner: Any) -> None:
+    """Refuse anything but a runner."""
     if not isinstance(runner, Runner):
         raise GenboundError(f"runner must be Simulator(), Aer() or Runtime(...), not {runner!r}")

@@ -19,7 +19,7 @@ from qiskit_genbound.models.program import Program, Rotation
 from qiskit_genbound.runners.basis import Basis
 from qiskit_genbound.runners.marginals import Marginals
 from qiskit_genbound.runners.packing import pooled_reading
-from qiskit_genbound.runners.protocol import Direct, Reading, Request, Runner
+from qiskit_genbound.runners.protocol import Direct, Reading, Request, Runner, check_runner
 from qiskit_genbound.simulator.choice import engine_for, pauli_engine
 from qiskit_genbound.simulator.engine import Engine
 from qiskit_genbound.simulator.marginals import drawn_moments
@@ -38,6 +38,13 @@ class Simulator(Runner):
         noise: None, `Depolarizing` or an Aer `NoiseModel`. Channels in the circuit always count.
         shots: Shots for each circuit, or None for exact values.
         seed: Makes the sequence of calls repeatable. Each call still draws fresh shots.
+
+    Raises:
+        GenboundError: The noise is of another kind, or the shots are no whole number.
+
+    Example:
+        >>> gb.Simulator(gb.Depolarizing(0.05), shots=1024, seed=0)
+        <Simulator, 1,024 shots a circuit>
     """
 
     def __init__(
@@ -55,7 +62,21 @@ class Simulator(Runner):
         *,
         copies: Copies = 1,
     ) -> "Simulator":
-        """Simulate what `Runtime` would run, with its gate, idle and readout errors."""
+        """Simulate what `Runtime` would run, with its gate, idle and readout errors.
+
+        Args:
+            backend: A `BackendV2`, real or fake. Only its calibration is read.
+            layout: The physical qubits to start on; by default the transpiler picks the best.
+            shots: Shots for each circuit, or None for exact values.
+            seed: Makes the sequence of calls repeatable.
+            copies: How many patches pool their shots, or "auto".
+
+        Returns:
+            The simulator.
+
+        Raises:
+            GenboundError: `backend` is no `BackendV2`.
+        """
         return cls(Device.from_backend(backend, layout, copies), shots, seed)
 
     @property
@@ -122,7 +143,18 @@ class Simulator(Runner):
 
 
 def exact_twin(runner: Runner) -> Simulator:
-    """The exact simulation of a runner: the same noise, and for a device the same qubits."""
+    """The exact simulation of a runner: the same noise, and for a device the same qubits.
+
+    Args:
+        runner: Any runner. It is not asked to run anything.
+
+    Returns:
+        A `Simulator` that takes no shots.
+
+    Raises:
+        GenboundError: `runner` is no runner.
+    """
+    check_runner(runner)
     twin = Simulator(runner.noise, seed=runner.seed)
     twin.seeded = runner.seeded
     return twin

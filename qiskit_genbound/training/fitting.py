@@ -60,6 +60,8 @@ class Fit(Readable):
     """Trained weights, and the training loss after each step of the run that found them.
 
     Attributes:
+        weights: A value for each of the model's weights.
+        history: The loss after each step.
         head: If one was trained, the outputs are `values @ head[:-1] + head[-1]`.
         model: The model whose observables give those values.
     """
@@ -90,22 +92,39 @@ def train(
     """Minimise a loss on these rows. Weights that cannot affect the output stay where they start.
 
     Args:
+        model: The circuit, with its inputs, weights and observables.
+        X: Rows of angles, with a column for each of the model's inputs.
+        y: A label for each row, or for regression a number.
+        runner: Where to train. With shots, every step measures its gradient.
         initial: Starting weights. By default several random starts are tried.
         seed: By default the runner's.
         task: As for `certify`.
         classes: The labels in the outputs' order, for rows that may not hold them all.
         head: Also train a linear head on the observables, as `certify` does.
+        options: Any of the following.
         optimizer: "lbfgs" (the default on exact values), "adam" (the default on shots), "spsa" or
             "natural" (the QFIM paper's natural gradient).
         loss: "logistic" (the default for labels), "squared" or "cross-entropy".
         steps: Iterations of each start.
         learning_rate: For all optimisers but L-BFGS.
-        starts: How many random starts; by default 6 on exact values, and 1 on shots or with a
-            head.
+        starts: How many random starts; by default 6 on exact values, and 1 on shots or with a head.
         weight_decay: The loss gains this times |w|^2 / rows, in nats a row for the logistic loss.
             By default 0.005, and 1.2 with a head.
         class_weight: "balanced", or {label: weight} for each class's rows in the loss.
         progress: Show a bar; by default only on a terminal.
+
+    Returns:
+        The weights and the training curve. They carry no guarantee.
+
+    Raises:
+        GenboundError: The labels do not fit the model, or the optimiser does not suit the runner.
+        LimitError: The circuit is past the runner's reach.
+
+    Example:
+        >>> data = gb.load_dataset("iris")
+        >>> fit = gb.train(gb.paper_model(4), data.X * np.pi / 8, data.y, gb.Simulator(seed=0))
+        >>> fit.history[-1] < fit.history[0]
+        True
     """
     check_call(model, runner)
     X, settings = model.check_rows(X), TrainingOptions.of(options)

@@ -151,14 +151,27 @@ def loss_gradient(
     task: str = "auto",
     classes: Any = None,
 ) -> Estimate:
-    """The gradient of the mean training loss, shaped (d,).
+    """The gradient of the mean training loss.
 
     Args:
+        model: The circuit, with its inputs, weights and observables.
+        weights: A value for each of the model's weights.
+        X: Rows of angles, with a column for each of the model's inputs.
+        y: A label for each row, or for regression a number.
+        runner: Where the circuits run.
         loss: "logistic" (the default for labels), "squared" or "cross-entropy".
-        allocation: "weighted" (the default) gives each row shots by its loss's slope and
-            curvature, for the same total as "uniform".
+        allocation: "weighted" (the default) gives each row shots by its loss's slope and curvature,
+            for the same total as "uniform".
+        seed: Fixes which rows get more shots; by default the runner's seed.
         task: As for `certify`.
         classes: The labels in the outputs' order, for a batch that may not hold them all.
+
+    Returns:
+        The gradient, shaped (d,), with its standard errors.
+
+    Raises:
+        GenboundError: The weights, rows or labels do not fit the model.
+        LimitError: The circuit is past the runner's reach.
     """
     check_call(model, runner)
     weights, X = model.check_weights(weights), model.check_rows(X)

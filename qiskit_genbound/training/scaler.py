@@ -56,7 +56,16 @@ class AngleScaler(TransformerMixin, BaseEstimator):
     def for_model(
         cls, model: Model, standardize: bool = True, for_head: bool = False
     ) -> "AngleScaler":
-        """A scaler for the model's inputs: for a head, or gentler the more often each is read."""
+        """A scaler for the model's inputs: for a head, or gentler the more often each is read.
+
+        Args:
+            model: The circuit, with its inputs, weights and observables.
+            standardize: As for the class.
+            for_head: Whether the model is a `scaled_model` with a head.
+
+        Returns:
+            An unfitted scaler.
+        """
         if model.encodings:
             return cls(model.n_inputs, _HEAD_TURN, standardize, True, True)
         if for_head:
@@ -65,7 +74,18 @@ class AngleScaler(TransformerMixin, BaseEstimator):
         return cls(model.n_inputs, _TURN / max(uploads, 1.0), standardize)
 
     def fit(self, X: Any, y: Any = None) -> "AngleScaler":
-        """Learn the categories, scales and components from these rows alone."""
+        """Learn the categories, scales and components from these rows alone.
+
+        Args:
+            X: An array, or a DataFrame that may have text columns.
+            y: The labels, which are read only with `for_head`.
+
+        Returns:
+            Itself.
+
+        Raises:
+            GenboundError: X is no table, or holds an infinity.
+        """
         table = _table(X)
         self.n_features_in_ = table.shape[1]
         self.__dict__.pop("feature_names_in_", None)
@@ -104,7 +124,17 @@ class AngleScaler(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Array:
-        """The rows as angles. A category that `fit` did not see sets none of its column's codes."""
+        """The rows as angles. A category that `fit` did not see sets none of its column's codes.
+
+        Args:
+            X: Rows with the columns that it was fitted on.
+
+        Returns:
+            An array with a column for each angle.
+
+        Raises:
+            GenboundError: The columns differ in number, names or order.
+        """
         check_is_fitted(self)
         table = _table(X)
         if table.shape[1] != self.n_features_in_:

@@ -180,12 +180,15 @@ def _weights(
         counted = terms.get("labelled_empirical", terms.get("error_rate", found.empirical))
         counted = float(np.clip(counted - shot_noise, 0, 1))  # the training error is exact
         at_least = 1 - bounds.kl_inverse(1 - counted, for_delta / (found.n or 1))
+        trained_on = winner.split.units_in(found.uncounted)
+        at_most = bounds.kl_inverse(train_error, for_delta / max(trained_on, 1))
         why = (
             f"Shot noise aside, the loss is {slack.words(train_error)} on the training rows and "
             f"{slack.words(counted)} on the counted ones. Try fewer layers or qubits."
         )
         # No forecast can be made of a smaller model. It ranks as if it closed half of the gap.
-        yield (at_least - train_error) / 2, Advice("fewer weights", why)
+        if at_least > at_most:
+            yield (counted - train_error) / 2, Advice("fewer weights", why)
 
 
 def _model(slack: _Slack, baseline: Baseline | None) -> _Steps:

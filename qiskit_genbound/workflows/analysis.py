@@ -38,11 +38,16 @@ class Analysis(Readable):
     """What `analyze` found.
 
     Attributes:
+        setup: The options, with the data and the model that follow from them.
         frozen: The predictors as they were before counting, with their splits and their runner.
+        certificate: The bound on the error, with its predictor.
         train_error: The exact loss of the trained weights on the rows that trained them.
         gradients: Parameter-shift gradients on the QFIM's rows.
+        qfim: The matrix, or for a wide circuit the bounds on its diagonal.
         simulated_qfim: For a device, the exact matrix under its calibration.
         published: The papers' formulas. None of them bounds the error rate.
+        notes: What was left out, and why.
+        advice: What to do next, the best step first.
         fitted_qfim: With shots, that of a twin fitted to others. No formula uses it.
         reduction: If the QFIM may be singular, the model without its redundant weights.
         qfim_reason: Why the QFIM has the method that it has.
@@ -65,7 +70,11 @@ class Analysis(Readable):
     baseline: Baseline | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        """The report as plain data; docs/formats.md lists the keys."""
+        """The report as plain data; docs/formats.md lists the keys.
+
+        Returns:
+            What report.json holds.
+        """
         data, model, found = self.setup.dataset, self.frozen.model, self.certificate
         circuit = circuit_of(found.predictor)
         scaler = circuit and circuit.preprocessor

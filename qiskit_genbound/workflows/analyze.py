@@ -13,13 +13,25 @@ from qiskit_genbound.workflows.study import Study
 
 
 def analyze(data: Any, model: Model | str | None = None, **options: Any) -> Analysis:
-    """What `genbound analyze` does. The options are that command's, with _ for -.
+    """What `genbound analyze` does: train, measure gradients and the QFIM, and certify.
 
     Args:
         data: A built-in set's name, a file, or a `Dataset`.
         model: A `Model`, or a built-in one's name.
-        options: `method` may also be a `Method`, and any method's own options are keywords.
-            `groups` may also hold an identifier for each row.
+        options: That command's, such as `noise_at` for `--noise-at`. `method` may also be a
+            `Method`, and `groups` may also hold an identifier for each row.
+
+    Returns:
+        The certificate and all that was measured. Print it, or pass it to `write_report`.
+
+    Raises:
+        GenboundError: An option or a file is wrong, or a device's budget is too small.
+        LimitError: The job is past a limit of size.
+
+    Example:
+        >>> analysis = gb.analyze("iris", noise=0.05, runner="simulator")
+        >>> round(analysis.certificate.risk_bound, 3), analysis.advice[0].step
+        (0.045, 'more rows')
     """
     dataset = data if isinstance(data, Dataset) else None
     ids = None if isinstance(options.get("groups"), str | int | None) else options.pop("groups")

@@ -22,9 +22,19 @@ _SHOTS = (1, 5, 15, 101, 1001, 4095)
 
 
 def error_curves(analysis: Analysis) -> pd.DataFrame:
-    """Hold-out runs that vary one thing each. Columns: varied, at, train, counted, certificate.
+    """Simulated hold-out runs that vary the rows, the noise or the shots.
 
     Delta is split between the points of a curve, so its certificates hold together.
+
+    Args:
+        analysis: What `analyze` returned.
+
+    Returns:
+        A table with the columns varied, at, train, counted and certificate.
+
+    Raises:
+        GenboundError: The rows are too few for the smallest run.
+        LimitError: The circuit cannot be simulated.
     """
     return pd.concat([error_curve_table(analysis, varied) for varied in VARIED], ignore_index=True)
 

@@ -1,7 +1,4 @@
-"""An analysis on a device, in steps that each work from a new process.
-
-In each function, `changes` replace keys of the spec, such as `copies` or `instance`.
-"""
+"""An analysis on a device, in steps that each work from a new process."""
 
 import warnings
 from dataclasses import replace
@@ -39,7 +36,27 @@ Changes = dict[str, Any]
 def plan_jobs(
     spec: PathLike, ledger: PathLike | None = None, backend: str | None = None, **changes: Any
 ) -> Cost:
-    """What the spec would still cost, with and without copies, and who pays. Nothing is sent."""
+    """What the spec would still cost, with and without copies, and who pays. Nothing is sent.
+
+    Args:
+        spec: The path of a job spec, or a run's name.
+        ledger: The file of jobs; by default the spec's, or else the user's own.
+        backend: A device's name, in place of the spec's.
+        changes: Other keys of the spec to replace, such as `copies` or `instance`.
+
+    Returns:
+        The cost of the jobs that the ledger lacks.
+
+    Raises:
+        GenboundError: The spec is wrong, or its backend cannot be opened.
+
+    Example:
+        >>> from pathlib import Path
+        >>> keys = ['data = "iris"', 'backend = "fake_manila"', "qfim_rows = 0"]
+        >>> _ = Path("run.toml").write_text("\\n".join(keys))
+        >>> gb.plan_jobs("run.toml", "jobs.sqlite").circuits
+        65
+    """
     study = _study(spec, _given(changes, ledger=ledger, backend=backend))
     return _device(study).plan(*study.stages().values())
 
@@ -51,7 +68,22 @@ def submit_jobs(
     max_qpu_seconds: float | None = None,
     **changes: Any,
 ) -> Cost:
-    """Send the jobs that the service does not have yet, and return their cost without waiting."""
+    """Send the jobs that the service does not have yet, and return their cost without waiting.
+
+    Args:
+        spec: The path of a job spec, or a run's name.
+        ledger: The file of jobs; by default the spec's, or else the user's own.
+        backend: A device's name, in place of the spec's.
+        max_qpu_seconds: The budget, in place of the spec's.
+        changes: Other keys of the spec to replace, such as `copies` or `instance`.
+
+    Returns:
+        The cost of what was sent.
+
+    Raises:
+        GenboundError: The jobs do not fit the budget or the quota, and none was sent; or IBM
+            refused one, and those before it are kept.
+    """
     given = _given(changes, ledger=ledger, backend=backend, max_qpu_seconds=max_qpu_seconds)
     study = _study(spec, given)
     return _device(study).submit(*study.stages().values())
@@ -64,10 +96,21 @@ def job_status(
     cancel: bool = False,
     **changes: Any,
 ) -> list[Entry]:
-    """The attempts of one spec, or with None of all, after fetching whatever has finished.
+    """List jobs, after fetching whatever has finished.
 
-    With `cancel`, the jobs that are still unfinished are then cancelled. If the service fails on
-    one job, that job's `note` says so.
+    Args:
+        spec: The path of a job spec, a run's name, or None for all runs.
+        ledger: The file of jobs; by default the spec's, or else the user's own.
+        backend: A device's name, in place of the spec's.
+        cancel: Then cancel the jobs that are still unfinished.
+        changes: Other keys of the spec to replace, such as `copies` or `instance`.
+
+    Returns:
+        Each attempt, oldest first. If the service failed on one, its `note` says so.
+
+    Raises:
+        GenboundError: There is no such ledger or run, or the service failed on every unfinished
+            job.
     """
     given = _given(changes, ledger=ledger, backend=backend)
     if spec is None:
@@ -92,7 +135,19 @@ def collect_jobs(
 ) -> Analysis:
     """The analysis, from the ledger. It trains and sends nothing, and once fetched works offline.
 
-    `spec` may be a run's name, or None if the ledger holds one run. No other file is needed then.
+    Args:
+        spec: The path of a job spec; or a run's name, or None if the ledger holds one run, and then
+            no other file is needed.
+        ledger: The file of jobs; by default the spec's, or else the user's own.
+        backend: A device's name, in place of the spec's.
+        changes: Other keys of the spec to replace, such as `copies` or `instance`.
+
+    Returns:
+        What `analyze` would have returned.
+
+    Raises:
+        PendingError: Some jobs are not finished, or not submitted.
+        GenboundError: A job failed, or there is no such ledger or run.
     """
     if spec is None:
         runs = sorted({entry.run for entry in _existing(ledger).entries()})

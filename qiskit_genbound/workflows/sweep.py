@@ -104,6 +104,20 @@ def sweep(
         out: A folder that keeps each finished point, so that a rerun does only the missing ones.
         workers: Processes on this machine; by default one for each core.
         scheduler: The address of a Dask scheduler to run on instead.
+        progress: Show a bar; by default only on a terminal.
+
+    Returns:
+        The table.
+
+    Raises:
+        GenboundError: A key or a point is wrong, the folder's store is damaged, or the scheduler
+            does not answer. Finished points are kept.
+        LimitError: The grid has more than a million points.
+
+    Example:
+        >>> grid = {"grid": {"noise": [0.0, 0.3]}, "fixed": {"data": "iris"}}
+        >>> gb.sweep(grid, workers=1)["status"].tolist()
+        ['proved', 'proved']
     """
     plan, folder = read_sweep(source)
     points = plan.points(folder)

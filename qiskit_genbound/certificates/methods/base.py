@@ -26,6 +26,7 @@ class Proposal:
     """A frozen predictor and its price, before any row is counted.
 
     Attributes:
+        predictor: What will be counted.
         price: Named numbers that the bound needs. They join the certificate's terms.
         history: The training curve.
         repeats: How often each row is counted, by a predictor that draws afresh each time.
@@ -44,10 +45,12 @@ class Count:
     """What counting found.
 
     Attributes:
+        proposal: What was counted.
         rows: The n counted rows.
         outputs: The predictor's outputs on them, once for each repeat.
         losses: The loss at each of those outputs.
         delta: The chance of failure that the bound may use.
+        runner: Where.
         memo: For what `bound` works out that no delta changes. It may be asked at many.
     """
 
@@ -90,6 +93,7 @@ class Method:
     and `propose` or `refine` or both.
 
     Attributes:
+        name: By which the interfaces know it.
         needs_exact_values: Whether it refuses runners that take shots.
         bounds_any_rows: Whether `bound` also holds on a part of the counted rows that was picked
             without the predictor. Copies among the rows withhold any other method's certificate.
@@ -113,17 +117,39 @@ class Method:
             METHODS[cls.name] = cls
 
     def parts(self, call: Call) -> list[tuple["Method", float]]:
-        """The methods that are run, and the share of delta that each gets."""
+        """Share delta among several methods. By default it is one.
+
+        Args:
+            call: The form of the call to `certify`.
+
+        Returns:
+            The methods that are run, each with its share.
+        """
         return [(self, 1.0)]
 
     def uncounted(self, rows: int, call: Call) -> int:
-        """How many of that many rows, or groups, to leave free."""
+        """Size the split.
+
+        Args:
+            rows: The number of rows, or of groups.
+            call: The form of the call to `certify`.
+
+        Returns:
+            How many of them to leave free.
+        """
         if not self.sees_counted_rows:
             return 0 if call.has_weights else call.training_size(rows)
         return min(_PREPROCESSING_ROWS, quarter(rows)) if call.preprocessing else 0
 
     def check(self, problem: Problem) -> None:
-        """Refuse a problem that breaks the theorem's assumptions, naming a method that applies."""
+        """Refuse a problem that breaks the theorem's assumptions, naming a method that applies.
+
+        Args:
+            problem: The model, the task and the means to train.
+
+        Raises:
+            GenboundError: The problem is refused.
+        """
         if self.needs_exact_values and not problem.runner.exact:
             other = "occam" if problem.call.has_weights and problem.call.seen else "holdout"
             raise GenboundError(
@@ -136,11 +162,31 @@ class Method:
         return () if call.has_weights else None
 
     def propose(self, problem: Problem, free: Rows) -> Proposal | None:
-        """Whatever is settled on the free rows alone: the predictor, or a prior."""
+        """Settle what needs the free rows alone: the predictor, or a prior.
+
+        Args:
+            problem: The model, the task and the means to train.
+            free: The uncounted rows that have a label.
+
+        Returns:
+            A proposal, or None.
+        """
         return None
 
     def refine(self, problem: Problem, proposal: Proposal | None, split: Split) -> Proposal:
-        """The predictor, after any look at the counted rows. The bound must pay for that look."""
+        """Settle the predictor, after any look at the counted rows, which the bound pays for.
+
+        Args:
+            problem: The model, the task and the means to train.
+            proposal: What `propose` returned.
+            split: All the rows.
+
+        Returns:
+            The predictor and its price.
+
+        Raises:
+            GenboundError: Neither step gives a predictor.
+        """
         if proposal is None:
             raise GenboundError(f'method "{self.name}" proposes no predictor')
         return proposal
@@ -150,7 +196,17 @@ class Method:
         return proposal.predictor.outputs(X)
 
     def bound(self, count: Count) -> Bound:
-        """The bound on the risk."""
+        """Apply the theorem.
+
+        Args:
+            count: The losses on the counted rows, and delta.
+
+        Returns:
+            The bound on the risk.
+
+        Raises:
+            GenboundError: The subclass does not define it.
+        """
         raise GenboundError(f'method "{self.name}" defines no bound')
 
     def forecast(self, outlook: Outlook) -> Curve | None:

@@ -85,14 +85,24 @@ class TraceNorm(_Gap):
 
 @dataclass(frozen=True)
 class Chaining(_Gap, OnBox):
-    """From nested grids on the whole box. Its options are those of `Net`."""
+    """From nested grids on the whole box.
+
+    Attributes:
+        input_range: Where every input lies, future ones too.
+        weight_range: A range of the weights that was fixed in advance; by default their periods.
+    """
 
     name = "chaining"
 
 
 @dataclass(frozen=True)
 class Local(_Gap, OnBox):
-    """From the best of a fixed family of smaller boxes. Its options are those of `Net`."""
+    """From the best of a fixed family of smaller boxes.
+
+    Attributes:
+        input_range: Where every input lies, future ones too.
+        weight_range: A range of the weights that was fixed in advance; by default their periods.
+    """
 
     name = "local"
 

@@ -23,7 +23,12 @@ _CELLS = 2 ** np.arange(24)
 
 @dataclass(frozen=True)
 class Net(OnBox):
-    """R <= Bin(rows with a margin of at most W/g at the centre, n, delta / g^d)."""
+    """R <= Bin(rows with a margin of at most W/g at the centre, n, delta / g^d).
+
+    Attributes:
+        input_range: Where every input lies, future ones too.
+        weight_range: A range of the weights that was fixed in advance; by default their periods.
+    """
 
     name = "net"
 

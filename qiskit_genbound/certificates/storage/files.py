@@ -31,6 +31,24 @@ def save(certified: Any, path: str | Path, overwrite: bool = False) -> Path:
     """Write a `Certificate`, or a fitted estimator's, with its predictor and its noise.
 
     It is read back first, and refused unless it gives the original's outputs.
+
+    Args:
+        certified: A `Certificate`, or a fitted estimator of ours.
+        path: The JSON file to write.
+        overwrite: Replace an earlier result.
+
+    Returns:
+        That path.
+
+    Raises:
+        GenboundError: The file exists, or a part could not be stored as it was certified. Nothing
+            is written then.
+
+    Example:
+        >>> data = gb.load_dataset("iris")
+        >>> path = gb.save(gb.QuantumClassifier().fit(data.X, data.y), "iris.json")
+        >>> gb.load(path).predict(data.X[:3])
+        array([0, 0, 0])
     """
     return write_file(path, to_text(getattr(certified, "certificate_", certified)), overwrite)
 
@@ -67,8 +85,22 @@ def load(
     """Read what `save` wrote. `predict` then runs the certified predictor.
 
     A model certified on a real device predicts on that device, with the same transpiled circuit and
-    copies, and so needs `max_qpu_seconds`. It bills the `instance` and `account` that it was
-    certified on, unless others are named. Any other runs on `Simulator`, with its noise and shots.
+    copies. Any other runs on `Simulator`, with its noise and shots.
+
+    Args:
+        path: The file.
+        seed: Fixes the shots; by default they are fresh.
+        ledger: For a real device, the file of jobs.
+        max_qpu_seconds: For a real device, the budget, without which it predicts nothing.
+        instance: The instance to bill; by default the one that it was certified on.
+        account: The same for the saved account.
+
+    Returns:
+        The certificate.
+
+    Raises:
+        GenboundError: The file is damaged, was changed or comes from a newer release; or a device's
+            option is given for a simulated model.
     """
     path = Path(path)
     limits.check_file(path, limits.SAVED_BYTES, "it cannot be a saved model")

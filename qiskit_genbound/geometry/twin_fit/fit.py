@@ -69,6 +69,19 @@ class FittedTwin(Simulator):
         """Test the twin on fresh counts, of other circuits around these weights and rows.
 
         It warns if they contradict the twin, as they will once a device has drifted.
+
+        Args:
+            model: The circuit that it was fitted to.
+            weights: A value for each of the model's weights.
+            X: Rows of angles, with a column for each of the model's inputs.
+            runner: What is measured.
+            total_shots: The most shots in all; by default each circuit takes the runner's number.
+
+        Returns:
+            How well the twin explains them.
+
+        Raises:
+            GenboundError: The twin was fitted to another circuit or other qubits.
         """
         point, budget = (
             checked_point(model, weights, X, runner),
@@ -119,11 +132,19 @@ def fit_twin(
         total_shots: The most shots in all; by default each circuit takes the runner's number.
 
     Returns:
-        An exact `Simulator`. Its `fit` says how well it explains the counts, and a warning is
-        given if they contradict it.
+        An exact `Simulator`. Its `fit` says how well it explains the counts, and a warning is given
+        if they contradict it.
 
     Raises:
         LimitError: The circuit is too wide. Nothing has been sent then.
+        GenboundError: `total_shots` is too few for the circuits.
+
+    Example:
+        >>> device = gb.Simulator(gb.Depolarizing(0.02, "gates"), shots=1000, seed=0)
+        >>> guess = gb.Simulator(gb.Depolarizing(0.01, "gates"))
+        >>> twin = gb.fit_twin(gb.paper_model(2), np.ones(12), [[0.3, 0.5]], device, guess)
+        >>> twin.fit.contradicted
+        False
     """
     point = checked_point(model, weights, X, runner)
     fitted = measure_fit(

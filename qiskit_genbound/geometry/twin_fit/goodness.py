@@ -21,7 +21,8 @@ class Goodness(Readable):
     Attributes:
         p_value: The chance of a misfit this large if the device were that twin.
         chi_square: The misfit of the outcomes, over what shot noise alone gives on average.
-        shots, circuits: What was measured.
+        shots: The shots that were measured.
+        circuits: The circuits that they were spread over.
     """
 
     p_value: float
