@@ -1,8 +1,8 @@
 """The QFIM from shots, on devices that have drifted from their twins.
 
 Run: python -m benchmarks.qfim_methods [TABLE ...] [--trials N] [--qubits N ...]
-The tables are errors, peers, tomography, windows, analysis, wrong and misfit. "peers" needs
-qiskit-algorithms.
+The tables are errors, peers, tomography, windows, analysis, wrong and misfit. "peers" needs the
+"benchmarks" extra.
 """
 
 import argparse

@@ -208,6 +208,7 @@ def main():
     for section in args.sections:
         names, _, peers, tolerance = SECTIONS[section]
         for name in names:
+            measure(section, name, "ours", args.threads, None)  # compiles any kernel that is new
             mine = measure(section, name, "ours", args.threads, None)
             for who in peers:
                 row = f"| {section} | {name} | {mine['warm'] * 1e3:.3g} ms | {who} |"

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from qiskit_genbound.checks import by_position
+
 DEFAULT_SEED = 0
 _SALT_ROWS, _SALT_CELLS = 64, 2048
 
@@ -34,10 +36,10 @@ class MethodStream(IntEnum):
 
 def generator(seed: int, stream: Stream, rows: Any = None) -> np.random.Generator:
     """That stream of the seed. With `rows`, other rows get another stream from the same seed."""
-    cells = [] if rows is None else [np.asarray(rows[:_SALT_ROWS]).ravel()[:_SALT_CELLS].tolist()]
-    return np.random.default_rng(
-        [seed, int(stream), *(zlib.crc32(repr(c).encode()) for c in cells)]
-    )
+    if rows is None:
+        return np.random.default_rng([seed, int(stream)])
+    cells = np.asarray(by_position(rows)[:_SALT_ROWS]).ravel()[:_SALT_CELLS].tolist()
+    return np.random.default_rng([seed, int(stream), zlib.crc32(repr(cells).encode())])
 
 
 def method_generator(seed: int, position: int, stream: MethodStream) -> np.random.Generator:

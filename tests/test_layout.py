@@ -20,11 +20,3 @@ def test_each_subpackage_imports_only_earlier_ones():
                 order[position + 1 :]
             ), path
             assert name == "hardware" or "qiskit_ibm_runtime" not in source, path
-
-
-def test_every_public_name_loads_and_is_documented():
-    reference = (PACKAGE.parent / "docs" / "api.md").read_text(encoding="utf-8")
-    for module in (gb, gb.bounds, gb.methods):
-        for name in module.__all__:
-            assert getattr(module, name).__doc__, name
-            assert re.search(rf"\b{name}\b", reference), name

@@ -52,7 +52,8 @@ class EstimatorPredictor(Predictor):
         """Shaped (rows, classes), or (rows, 1). An answer that is no class sets none."""
         rows = in_columns(X, self.columns) if hasattr(X, "iloc") else np.asarray(X)
         rows = in_double(filled(rows, self.fill))
-        parts = (rows[k : k + 1] for k in range(len(rows))) if self.row_by_row else [rows]
+        alone = (checks.by_position(rows)[k : k + 1] for k in range(len(rows)))
+        parts = alone if self.row_by_row else [rows]
         answers = np.concatenate([np.ravel(self.estimator.predict(part)) for part in parts])
         if len(answers) != len(rows):
             raise GenboundError(

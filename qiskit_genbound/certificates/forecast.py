@@ -26,8 +26,10 @@ from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.geometry.lipschitz import half_spread, lipschitz
 from qiskit_genbound.models.library import paper_model
 from qiskit_genbound.models.model import Model
+from qiskit_genbound.runners.basis import group_terms
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator, exact_twin
+from qiskit_genbound.training.head import with_features
 from qiskit_genbound.training.task import Classification
 
 _MOST_ROWS = 10**15
@@ -46,8 +48,9 @@ class Need:
         status: That of the method's bound. The numbers themselves are forecasts.
         rows: Rows in all, the uncounted ones included.
         counted: The counted rows among them.
-        shots: Shots for each counted row; None for a method that needs exact values.
+        shots: Shots for each circuit; None for a method that needs exact values.
         error: The error that the forecast assumes.
+        circuits: How many each row takes, which is one for each measurement basis.
     """
 
     method: str
@@ -56,11 +59,12 @@ class Need:
     counted: int | None
     shots: int | None
     error: float
+    circuits: int = 1
 
     @property
     def total_shots(self) -> int | None:
         """Shots over all counted rows."""
-        return self.counted and self.shots and self.counted * self.shots
+        return self.counted and self.shots and self.counted * self.circuits * self.shots
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,12 +93,13 @@ class Forecast(Readable):
         lines = [
             f"To certify an error of {self.target:g} at delta = {self.delta:g} (a forecast, "
             f"{self.basis})",
-            f"{'method':<24}{'rows':>14}{'shots a row':>13}{'shots in all':>14}{'error':>8}  bound",
+            f"{'method':<24}{'rows':>14}{'shots a circuit':>17}{'shots in all':>14}"
+            f"{'error':>8}  bound",
         ]
         for n in self.needs:
             rows = cell(n.rows) if n.rows else "out of reach"
             lines.append(
-                f"{n.method:<24}{rows:>14}{cell(n.shots):>13}{cell(n.total_shots):>14}"
+                f"{n.method:<24}{rows:>14}{cell(n.shots):>17}{cell(n.total_shots):>14}"
                 f"{n.error:>8.3f}  {n.status}"
             )
         return "\n".join(lines)
@@ -166,15 +171,16 @@ def samples_needed(
         return tried[method.name]
 
     outlook, call = Outlook(model, twin, delta, pilot), Call("preprocessor" in options)
-    needs = []
-    for method, curve in _curves(outlook, of_methods, head := options.get("head", False)):
+    needs, head = [], options.get("head", False)
+    bases = len(group_terms((with_features(model) if head else model).outputs))
+    for method, curve in _curves(outlook, of_methods, head):
         counted = _fewest(curve.risk, target)
         if counted is None or method.needs_exact_values:
             needs.append(Need(method.name, "proved", counted, counted, None, curve.pilot.rate))
             continue
         flips = max(_FLIPS / counted, _FLIP_SHARE * (target - curve.pilot.rate))
         rows, shots = _rows_in_all(method, call, counted), _shots(curve.pilot.margins, flips)
-        needs.append(Need(method.name, "proved", rows, counted, shots, curve.pilot.rate))
+        needs.append(Need(method.name, "proved", rows, counted, shots, curve.pilot.rate, bases))
     for name, status, curve in () if head else _published(outlook):
         rows = _fewest(curve.risk, target)
         needs.append(Need(name, status, rows, rows, None, curve.pilot.rate))

@@ -71,6 +71,6 @@ def compare(
         "winner": found.winner,
         "best": found.best.to_dict(),
     }
-    print(to_json(record) if as_json else found, flush=True)
+    shared.show(to_json(record) if as_json else found)
     if out is not None:
         shared.tell_written(write_comparison(found, out, force))

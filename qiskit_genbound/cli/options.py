@@ -1,5 +1,6 @@
 """Options that several commands share, and how an analysis is shown."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -86,11 +87,19 @@ def show_analysis(
     """Print an analysis, and write its files if asked."""
     from qiskit_genbound.data.writing import to_json
 
-    print(to_json(analysis.to_dict()) if as_json else analysis.summary(formulas), flush=True)
+    show(to_json(analysis.to_dict()) if as_json else analysis.summary(formulas))
     if out is not None:
         from qiskit_genbound.report.output import write_report
 
         tell_written(write_report(analysis, out, force))
+
+
+def show(result: Any) -> None:
+    """Print a result. A reader that stops early, as `head` does, must not cost the files."""
+    try:
+        print(result, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def tell_written(paths: list[Path]) -> None:

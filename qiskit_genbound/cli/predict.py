@@ -53,7 +53,7 @@ def predict(
     print(certificate.sentence(), *map(shortened, notes), sep="\n", file=sys.stderr)
     if as_json:
         answers = {"lines": table["line"].tolist(), "predictions": table["prediction"].tolist()}
-        print(to_json({**answers, "sentence": certificate.sentence(), "notes": notes}))
+        shared.show(to_json({**answers, "sentence": certificate.sentence(), "notes": notes}))
     if out is not None:
         shared.tell_written([write_file(out, to_csv(table), force)])
     elif not as_json:

@@ -27,7 +27,7 @@ def sweep(
 
     folder = out or Path(f"{file.stem}-results")
     table = sweeps.sweep(file, folder, workers=workers, scheduler=scheduler)
-    print(for_terminal(table.to_string(index=False, max_rows=40)))
+    shared.show(for_terminal(table.to_string(index=False, max_rows=40)))
     for note in table.attrs.get("notes", ()):
         print(printable(note), file=sys.stderr)
     shared.tell_written(write_sweep(sweeps.read_sweep(file)[0], table, folder, force))

@@ -73,7 +73,7 @@ class QuantumEstimator(BaseEstimator):
         class_weight: For the classifier, "balanced" or {label: weight} in the training loss. It
             leaves the certified metric as it is.
         training: Options of `train`.
-        param_grid: Values of model, n_qubits, layers, head, preprocessor (and preprocessor__...),
+        param_grid: Values of model, n_qubits, layers, head, preprocessor (and `preprocessor__...`),
             training and class_weight to choose among, by cross-validation on the uncounted rows.
         random_state: Fixes the split and every draw. Trying several voids the certificate, so the
             split's default is constant.

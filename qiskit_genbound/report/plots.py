@@ -144,9 +144,9 @@ def bounds_against_gap(
     ax = _axes(ax, (8, 4.2))
     listed = list(found.values() if isinstance(found, Mapping) else found)
     finite = [bound.value for bound in listed if 0 < bound.value < math.inf] or [1.0]
-    left, right = min(min(finite), abs(gap or 1), 1) / 4, max(*finite, 1) * 30
+    left, right = min(min(finite), abs(gap or 1), 1) / 4, max(*finite, 1) * 100
     for row, bound in enumerate(listed):
-        end = min(max(bound.value, left), right / 3)
+        end = min(max(bound.value, left), right / 10)
         hatch = "//" if math.isinf(bound.value) else None
         colour, label = _look(bound.value, bound.status, bound.quantity)
         ax.barh(row, end - left, left=left, color=colour, hatch=hatch, label=label)

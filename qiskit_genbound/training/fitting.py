@@ -108,7 +108,7 @@ def train(
         steps: Iterations of each start.
         learning_rate: For all optimisers but L-BFGS.
         starts: How many random starts; by default 6 on exact values, and 1 on shots or with a head.
-        weight_decay: The loss gains this times |w|^2 / rows, in nats a row for the logistic loss.
+        weight_decay: The loss gains this times `|w|^2 / rows`, in nats a row for the logistic loss.
             By default 0.005, and 1.2 with a head.
         class_weight: "balanced", or {label: weight} for each class's rows in the loss.
         progress: Show a bar; by default only on a terminal.

@@ -15,13 +15,13 @@ from qiskit_genbound.certificates.certificate import Certificate
 from qiskit_genbound.certificates.circuit_predictor import CircuitPredictor, circuit_of
 from qiskit_genbound.certificates.counting import Candidate
 from qiskit_genbound.certificates.split import Rows
-from qiskit_genbound.display import Readable
+from qiskit_genbound.display import Readable, printable
 from qiskit_genbound.errors import LimitError
 from qiskit_genbound.estimators.baseline import Baseline
 from qiskit_genbound.simulator.runner import Simulator, exact_twin
 
 # A step is worth naming if it lowers the bound by this much, and by this share of it.
-_LEAST_GAIN, _LEAST_SHARE = 0.01, 0.1
+_LEAST_GAIN, _LEAST_SHARE = 0.01, 0.05
 _MORE_ROWS = 4
 # Of these factors on the shots, the first that leaves at most that share of what they now cost.
 _MORE_SHOTS, _SHOT_NOISE_LEFT = (4, 16, 64, 256, 1024), 0.1
@@ -57,7 +57,8 @@ def advise(
 ) -> list[Advice]:
     """The steps that are worth taking. The first is the cheapest that does half as well as any."""
     if found.withheld:
-        return [Advice("mend the rows", "There is no guarantee until then; the cause is below.")]
+        way_out = printable(found.withheld.split("; ", 1)[-1])
+        return [Advice("mend the rows", f"There is no guarantee yet. To get one, {way_out}.")]
     if found.value >= 1 and winner.method.sees_counted_rows:
         why = f'"{found.method}" says nothing on so few rows; hold-out pays nothing for weights.'
         return [Advice("another method", why)]
@@ -76,8 +77,8 @@ def advise(
     worthwhile = [(gain, advice) for gain, advice in cheapest_first if gain >= least]
     if not worthwhile:
         why = (
-            f"The bound of {slack.words(found.value)} is close to the counted "
-            f"{slack.words(found.empirical)}, so more rows or shots would gain little."
+            f"The bound is close to the counted {slack.noun} of {slack.words(found.empirical)}, so "
+            "more rows or shots would gain little."
         )
         return [Advice("nothing", why)]
     most = max(gain for gain, _ in worthwhile)
@@ -102,6 +103,10 @@ class _Slack:
         budget = (self.nats if nats is None else nats) / (times * (self.found.n or 1))
         return bounds.kl_inverse(float(np.clip(self.found.empirical - less_error, 0, 1)), budget)
 
+    @property
+    def noun(self) -> str:
+        return "error" if self.found.predictor.task.zero_one else "loss"
+
     def words(self, loss: float) -> str:
         return f"{loss:.1%}" if self.found.predictor.task.zero_one else f"{loss:.3g}"
 
@@ -115,7 +120,10 @@ def _rows(slack: _Slack) -> _Steps:
     unit = (
         "groups" if found.groups else "distinct rows" if "distinct_rows" in found.terms else "rows"
     )
-    change = f"At the same counted {slack.words(found.empirical)}, {_MORE_ROWS} times the {unit}"
+    change = (
+        f"If the counted {slack.noun} stays at {slack.words(found.empirical)}, {_MORE_ROWS} times "
+        f"the {unit}"
+    )
     yield slack.step("more rows", change, slack.bound(times=_MORE_ROWS))
 
 
@@ -158,7 +166,7 @@ def _shots(slack: _Slack, shots: int, risk: Callable[[int | None], float]) -> _S
         (k * shots for k in _MORE_SHOTS if risk(k * shots) <= enough), _MORE_SHOTS[-1] * shots
     )
     change = (
-        f"In simulation, shot noise raises the loss from {slack.words(exact)} to "
+        f"In simulation, shot noise raises the {slack.noun} from {slack.words(exact)} to "
         f"{slack.words(now)}. Taking {more:,} shots, not {shots:,},"
     )
     yield slack.step("more shots", change, slack.bound(now - risk(more)))
@@ -183,8 +191,8 @@ def _weights(
         trained_on = winner.split.units_in(found.uncounted)
         at_most = bounds.kl_inverse(train_error, for_delta / max(trained_on, 1))
         why = (
-            f"Shot noise aside, the loss is {slack.words(train_error)} on the training rows and "
-            f"{slack.words(counted)} on the counted ones. Try fewer layers or qubits."
+            f"Shot noise aside, the {slack.noun} is {slack.words(train_error)} on the training "
+            f"rows and {slack.words(counted)} on the counted ones. Try fewer layers or qubits."
         )
         # No forecast can be made of a smaller model. It ranks as if it closed half of the gap.
         if at_least > at_most:

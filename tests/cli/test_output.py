@@ -111,3 +111,10 @@ def test_it_runs_where_no_cache_can_be_written():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout == "[1.]\n", result.stderr
+
+
+def test_a_closed_pipe_does_not_cost_the_report(tmp_path):
+    command = [sys.executable, "-m", "qiskit_genbound", *map(str, QUICK), "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0 and (tmp_path / "report.html").exists()
