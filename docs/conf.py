@@ -14,6 +14,7 @@ include_patterns = ["*.md", "docs/**", "notebooks/*.ipynb", "hardware_jobs/*.md"
 nb_execution_mode = "off"
 myst_heading_anchors = 3
 
+smartquotes = False  # they would turn --groups into a dash
 default_role = "code"
 add_module_names = False
 autodoc_member_order = "bysource"

@@ -37,4 +37,5 @@ class Readable:
 
     def _repr_html_(self) -> str:
         headline, _, details = html.escape(str(self)).partition("\n")
-        return f'<p><b>{headline}</b></p><pre style="white-space:pre-wrap">{details}</pre>'
+        style = "white-space:pre-wrap;font-family:monospace"
+        return f'<p><b>{headline}</b></p><pre style="{style}">{details}</pre>'

@@ -63,7 +63,7 @@ def test_more_shots_bring_what_was_forecast():
 def test_a_model_that_overfits_is_told_to_shrink_and_gains_by_it():
     X, y = blobs(500, 1.5, columns=12)
     large = analysis(X, y, qubits=6, layers=4)
-    small = analysis(X[:, :2], y, model="reuploading", qubits=2, layers=1)
+    small = analysis(X, y, qubits=2, layers=1)
     assert steps(large)[0] == "fewer weights" and "fewer weights" not in steps(small)
     assert small.certificate.risk_bound < large.certificate.risk_bound
 
