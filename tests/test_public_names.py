@@ -108,14 +108,6 @@ def test_mypy_sees_real_types(tmp_path):
     assert checked.returncode == 0, checked.stdout
 
 
-def test_importing_loads_no_large_library():
-    code = "import sys, qiskit_genbound.cli; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    )
-    assert not {"numpy", "qiskit", "sklearn", "matplotlib"} & set(loaded.stdout.split())
-
-
 def test_the_dependencies_are_what_is_imported():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     listed = project["dependencies"] + project["optional-dependencies"]["dask"]

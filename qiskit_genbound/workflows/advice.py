@@ -23,6 +23,8 @@ from qiskit_genbound.simulator.runner import Simulator, exact_twin
 # A step is worth naming if it lowers the bound by this much, and by this share of it.
 _LEAST_GAIN, _LEAST_SHARE = 0.01, 0.05
 _MORE_ROWS = 4
+# A bound this large has been capped, and no forecast can be read from it.
+_VACUOUS = 0.99
 # Of these factors on the shots, the first that leaves at most that share of what they now cost.
 _MORE_SHOTS, _SHOT_NOISE_LEFT = (4, 16, 64, 256, 1024), 0.1
 # Shots are simulated on this many rows, repeated if need be, or on as many as the work allows.
@@ -59,7 +61,7 @@ def advise(
     if found.withheld:
         way_out = printable(found.withheld.split("; ", 1)[-1])
         return [Advice("mend the rows", f"There is no guarantee yet. To get one, {way_out}.")]
-    if found.value >= 1 and winner.method.sees_counted_rows:
+    if found.value >= _VACUOUS and winner.method.sees_counted_rows:
         why = f'"{found.method}" says nothing on so few rows; hold-out pays nothing for weights.'
         return [Advice("another method", why)]
     slack, circuit = _Slack(found), circuit_of(found.predictor)
@@ -117,9 +119,11 @@ class _Slack:
 
 def _rows(slack: _Slack) -> _Steps:
     found = slack.found
-    unit = (
-        "groups" if found.groups else "distinct rows" if "distinct_rows" in found.terms else "rows"
-    )
+    unit = "distinct rows" if "distinct_rows" in found.terms else "rows"
+    unit = "groups" if found.groups else unit
+    if found.value >= _VACUOUS:
+        yield found.value, Advice("more rows", f"Too few {unit} were counted to say anything.")
+        return
     change = (
         f"If the counted {slack.noun} stays at {slack.words(found.empirical)}, {_MORE_ROWS} times "
         f"the {unit}"

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
@@ -151,3 +152,7 @@ def test_help_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "qiskit_genbound", "--help"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert "analyze" in result.stdout and "numpy" not in result.stderr
+
+
+def test_the_version(genbound):
+    assert genbound("--version") == (0, f"{version('qiskit-genbound')}\n", "")

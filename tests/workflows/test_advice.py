@@ -86,6 +86,12 @@ def test_the_other_ways_out():
     assert steps(analysis(X.cumsum(axis=0) - np.outer(y.cumsum(), [9, 9]), y)) == ["mend the rows"]
 
 
+def test_a_bound_of_one_is_never_called_tight():
+    X, y = blobs(12, 9)
+    found = analysis(np.tile(X, (30, 1)), np.tile(y, 30))
+    assert found.certificate.risk_bound == 1 and steps(found) == ["more rows"]
+
+
 def test_a_regression_gets_advice_in_its_own_units():
     X = blobs(200)[0]
     (advice,) = analysis(X, X[:, 0] + 0.5).advice
