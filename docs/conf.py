@@ -23,6 +23,7 @@ autodoc_preserve_defaults = True
 python_maximum_signature_line_length = 90
 python_use_unqualified_type_names = True
 napoleon_use_ivar = True
+strip_signature_backslash = True  # keeps the underscore of certificate_
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"

@@ -20,7 +20,7 @@ def pauli_lipschitz(scales: Array, *, norm: float = 1.0, qiskit_angles: bool = F
         qiskit_angles: Whether gates are exp(-i theta G / 2), and not the paper's exp(-i theta G).
 
     Returns:
-        K.
+        The constant K.
 
     Raises:
         GenboundError: A scale is not finite.

@@ -90,7 +90,7 @@ def codebook_nats(size: int) -> Array:
     """-log pi(j) = log(j H_J) for the entries j = 1..J of a codebook.
 
     Args:
-        size: J.
+        size: J, the number of its entries.
 
     Returns:
         The price of each entry, for `occam`.
