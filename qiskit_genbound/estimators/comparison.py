@@ -146,15 +146,15 @@ def _sharing(frozen: Frozen, delta: float, count: int) -> Frozen:
 
 def _priced(frozen: Mapping[Any, Frozen], most: float | None) -> dict[Any, int]:
     """Each device's QPU seconds. Refuses before any is spent, if a budget would be passed."""
-    devices: dict[Any, Any] = {n: f.runner for n, f in frozen.items() if hasattr(f.runner, "plan")}
-    seconds = {name: device.plan(frozen[name].measure).seconds for name, device in devices.items()}
+    prices = {name: each.runner.qpu_seconds(each.measure) for name, each in frozen.items()}
+    seconds = {name: price for name, price in prices.items() if price is not None}
     if most is not None and sum(seconds.values()) > most:
         raise GenboundError(
             f"nothing was sent: the candidates need about {sum(seconds.values()):,} QPU seconds "
             f"together, past the budget of {most:g}"
         )
-    for device in dict.fromkeys(devices.values()):
-        device.approve(*(frozen[name].measure for name in devices if devices[name] is device))
+    for runner in dict.fromkeys(frozen[name].runner for name in seconds):
+        runner.check_budget([each.measure for each in frozen.values() if each.runner is runner])
     return seconds
 
 

@@ -189,6 +189,12 @@ class Runtime(Runner):
             cost = replace(cost, quota_left=quota, instance=self._connection.billed)
         return cost
 
+    def qpu_seconds(self, stage: Callable[[], Any]) -> int:
+        return self.plan(stage).seconds
+
+    def check_budget(self, stages: Stages) -> None:
+        self.approve(*stages)
+
     def approve(self, *stages: Callable[[], Any]) -> Cost:
         """Refuse the stages unless they all fit the budget. Nothing is sent."""
         cost = self._priced(stages)

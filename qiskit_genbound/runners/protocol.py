@@ -133,6 +133,13 @@ class Runner(ABC):
     def foresee(self, model: Model, calls: Sequence[Sequence[Request]]) -> None:  # noqa: B027
         """Hear of a series of calls before the first, to refuse it whole if it costs too much."""
 
+    def qpu_seconds(self, stage: Callable[[], Any]) -> int | None:
+        """What the stage would still cost, or None where no QPU time is counted."""
+        return None
+
+    def check_budget(self, stages: Sequence[Callable[[], Any]]) -> None:  # noqa: B027
+        """Refuse the stages, before any is run, if together they cost too much."""
+
     def recall(
         self,
         key: Callable[[], str],

@@ -212,3 +212,21 @@ def test_every_analysis_has_a_baseline(options, verdict):
 @pytest.mark.parametrize("name", [name for name in choices.CASES if "control" not in name])
 def test_coverage(name):
     assert sum(choices.CASES[name](seed, 0.5) for seed in range(20)) <= 3
+
+
+def test_a_comparison_asks_any_runner_for_its_price_before_it_counts():
+    class Metered(gb.Simulator):
+        def qpu_seconds(self, stage):
+            return 7
+
+        def check_budget(self, stages):
+            if len(stages) > 1:
+                raise gb.GenboundError("too dear")
+
+    runner = Metered(shots=8, seed=0)
+    candidates = {"svm": SVC(), "a": gb.QuantumClassifier(runner=runner)}
+    assert gb.compare(candidates, X, Y).table.qpu_seconds.dropna().to_dict() == {"a": 7}
+    spent = runner.shots_spent
+    with pytest.raises(gb.GenboundError, match="too dear"):
+        gb.compare({**candidates, "b": gb.QuantumClassifier(runner=runner)}, X, Y)
+    assert runner.shots_spent == spent > 0
