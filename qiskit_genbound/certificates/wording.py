@@ -115,7 +115,8 @@ def _worst(found: "Certificate") -> str | None:
     k = int(np.argmax(table.error_rates if by_count else table.bounds or ()))
     label, right = table.labels[k], f"{table.rows[k] - table.errors[k]:,} of {table.rows[k]:,}"
     if table.worst is None:
-        return f"it did worst on {_name(label)}, where it found {right}"
+        erred = any(table.errors)
+        return f"it did worst on {_name(label)}, where it found {right}" if erred else None
     detail = f"{_short(label)}: it found {right}" if by_count else _short(label)
     return f"separately, on at most {_up(table.worst)} of its worst class ({detail})"
 

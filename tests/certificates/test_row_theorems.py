@@ -227,3 +227,14 @@ def test_a_sweeps_certificates_share_delta(points):
         assert row.certificate == pytest.approx(
             tail(wrong, LOG_DELTA - math.log({17: 20}.get(points, points)))
         )
+
+
+def test_a_worst_class_is_named_only_if_some_row_was_wrong():
+    y = np.arange(60) % 2
+    X = np.pi * y[:, None] + np.random.default_rng(0).normal(0, 0.05, (60, 1))
+    clean = certified(X, y, method="occam", independent=True)
+    assert clean.empirical == 0 and "worst" not in clean.sentence()
+    y[[0, 2]] = 1
+    found = certified(X, y, method="occam", independent=True)
+    ones = y[shuffled_order(60, 0)[-found.n :]].sum()
+    assert f"it did worst on class 1, where it found {ones - 2} of {ones}" in found.sentence()
