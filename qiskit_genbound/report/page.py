@@ -43,6 +43,7 @@ def render_page(analysis: Analysis) -> str:
         facts=summary.facts(report),
         advice_caveat=summary.advice_caveat(report),
         published=formula_summary.formula_rows(report),
+        left_out=formula_summary.left_out(report),
         published_heading=formula_summary.HEADING,
         citations=CITATIONS,
         images={name: _data_url(image) for name, image in images.items()},

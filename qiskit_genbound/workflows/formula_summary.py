@@ -7,6 +7,10 @@ from qiskit_genbound.bounds.result import STATUS_WORDS
 from qiskit_genbound.papers.citations import CITATIONS
 
 HEADING = "Published formulas (not guarantees of the error rate)"
+_NEEDS = {
+    "QFIM paper": "the whole QFIM of a circuit",
+    "Pauli paper": "a circuit whose angles are affine in its weights, as with --model reuploading",
+}
 
 
 def formula_rows(report: dict[str, Any]) -> list[tuple[str, str, str]]:
@@ -32,6 +36,16 @@ def by_paper(report: dict[str, Any]) -> list[tuple[str, str]]:
             parts.append(f"{least}{_claim(best)} ({best['name'].removeprefix(paper).strip()})")
         lines.append((paper, "; ".join(parts)))
     return lines
+
+
+def left_out(report: dict[str, Any]) -> list[tuple[str, str]]:
+    """(paper, reason) for each paper that has no formula in the report."""
+    names = [bound["name"] for bound in report["published"].values()]
+    return [
+        (paper, f"left out, since it needs {needs}")
+        for paper, needs in _NEEDS.items()
+        if not any(name.startswith(paper) for name in names)
+    ]
 
 
 def _claim(bound: dict[str, Any]) -> str:

@@ -70,16 +70,14 @@ def summary_text(report: dict[str, Any], formulas: bool) -> str:
 def _formula_lines(report: dict[str, Any], in_full: bool) -> list[str]:
     if not (rows := formula_summary.formula_rows(report)):
         return []
-    if not in_full:
-        papers = formula_summary.by_paper(report)
-        heading = f"{formula_summary.HEADING}; --formulas lists all {len(rows)}"
-        return ["", heading, *(_wrapped(f"  {paper}", text, 15) for paper, text in papers)]
-    names, values = (max(len(row[k]) for row in rows) for k in (0, 1))
-    return [
-        "",
-        formula_summary.HEADING,
-        *(f"  {a:<{names}}  {b:<{values}}  {c}" for a, b, c in rows),
-    ]
+    heading, listed, papers = formula_summary.HEADING, [], formula_summary.left_out(report)
+    if in_full:
+        names, values = (max(len(row[k]) for row in rows) for k in (0, 1))
+        listed = [f"  {a:<{names}}  {b:<{values}}  {c}" for a, b, c in rows]
+    else:
+        heading += f"; --formulas lists all {len(rows)}"
+        papers = formula_summary.by_paper(report) + papers
+    return ["", heading, *listed, *(_wrapped(f"  {paper}", text, 15) for paper, text in papers)]
 
 
 def advice_caveat(report: dict[str, Any]) -> str | None:

@@ -135,3 +135,14 @@ def test_only_a_certificate_below_one_is_green():
     )
     (green,) = (line for line in ax.lines if line.get_color() == GREEN)
     assert np.nanmax(green.get_ydata()) == 0.2
+
+
+def test_a_paper_that_is_left_out_says_what_it_needs(genbound, tmp_path):
+    words = ("analyze", "iris", "--runner", "exact", "--model")
+    for flags in ((), ("--formulas",)):
+        said = genbound(*words, "scaled", *flags)[1]
+        assert "Pauli paper  left out, since" in said and said.count("left out, since") == 1
+    assert "left out, since" not in genbound(*words, "reuploading")[1]
+    said = genbound(*words, "reuploading", "--qfim-rows", 0, "--out", tmp_path)[1]
+    assert "QFIM paper   left out, since it needs the whole QFIM" in said
+    assert "The QFIM paper is left out" in (tmp_path / "report.html").read_text(encoding="utf-8")
