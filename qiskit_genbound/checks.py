@@ -88,11 +88,6 @@ def finite(name: str, values: Any, largest: float = np.finfo(float).max) -> Arra
     return array
 
 
-def by_position(table: Any) -> Any:
-    """A frame or an array, to be sliced by position. pandas 2 slices a float index by label."""
-    return getattr(table, "iloc", table)
-
-
 def unused(reason: str, **options: Any) -> None:
     """Refuse any of the options that was given, which here means any that is not None."""
     for name, value in options.items():

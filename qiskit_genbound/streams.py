@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from qiskit_genbound.checks import by_position
-
 DEFAULT_SEED = 0
 _SALT_ROWS, _SALT_CELLS = 64, 2048
 
@@ -38,7 +36,7 @@ def generator(seed: int, stream: Stream, rows: Any = None) -> np.random.Generato
     """That stream of the seed. With `rows`, other rows get another stream from the same seed."""
     if rows is None:
         return np.random.default_rng([seed, int(stream)])
-    cells = np.asarray(by_position(rows)[:_SALT_ROWS]).ravel()[:_SALT_CELLS].tolist()
+    cells = np.asarray(rows[:_SALT_ROWS]).ravel()[:_SALT_CELLS].tolist()
     return np.random.default_rng([seed, int(stream), zlib.crc32(repr(cells).encode())])
 
 

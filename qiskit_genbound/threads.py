@@ -5,20 +5,19 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from qiskit_genbound import checks
 
-Result = TypeVar("Result")
 _LIMIT: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def thread_count() -> int:
     """The limit set by `limit_threads`, else OMP_NUM_THREADS, else the usable cores."""
     setting = os.environ.get("OMP_NUM_THREADS", "")
-    return _LIMIT.get() or (int(setting) if setting.isdigit() else 0) or _cores()
+    return _LIMIT.get() or (int(setting) if setting.isdigit() else 0) or os.process_cpu_count() or 1
 
 
 @contextmanager
@@ -47,7 +46,7 @@ def serial_blas(large_job: bool) -> AbstractContextManager[Any]:
     return threadpool_limits(1, "blas") if large_job and thread_count() > 1 else nullcontext()
 
 
-def in_threads(work: Callable[[range], Result], items: range, most: int) -> list[Result]:
+def in_threads[Result](work: Callable[[range], Result], items: range, most: int) -> list[Result]:
     """`work` on consecutive parts of `items`, one for each thread, with at most `most` of them."""
     count = min(thread_count(), most, len(items)) if most > 1 else 1
     if count <= 1:
@@ -59,7 +58,3 @@ def in_threads(work: Callable[[range], Result], items: range, most: int) -> list
 
     with ThreadPoolExecutor(count) as pool:
         return list(pool.map(alone, range(count)))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

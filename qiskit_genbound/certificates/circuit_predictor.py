@@ -89,7 +89,7 @@ class CircuitPredictor(Predictor):
         return [word for word, holds in applies.items() if holds]
 
     @property
-    def circuit(self) -> "CircuitPredictor":
+    def circuit(self) -> CircuitPredictor:
         """Itself."""
         return self
 
@@ -148,7 +148,7 @@ class CircuitPredictor(Predictor):
         }
 
     @classmethod
-    def from_record(cls, record: dict[str, Any], open_runner: OpenRunner) -> "CircuitPredictor":
+    def from_record(cls, record: dict[str, Any], open_runner: OpenRunner) -> CircuitPredictor:
         """The inverse of `to_record`."""
         model, own, runner = (
             model_from_record(record["model"]),

@@ -35,7 +35,7 @@ class ClassTable:
     precision: list[float] | None = None
 
     @classmethod
-    def of(cls, count: Count, others: list[Any] | None = None) -> "ClassTable":
+    def of(cls, count: Count, others: list[Any] | None = None) -> ClassTable:
         """From the first answer for each row. `others` are the labels beyond the predictor's."""
         task, y = count.task, count.rows.y
         assert isinstance(task, Classification)
@@ -85,7 +85,7 @@ class ClassTable:
         right = (self.rows - self.errors)[: self.known]
         return 1 - binomial_tail(answered - right, answered, -np.log(delta))
 
-    def bounded(self, delta: float, readings: list["ClassTable"]) -> "ClassTable":
+    def bounded(self, delta: float, readings: list[ClassTable]) -> ClassTable:
         """With the weakest of the bounds that those tables give."""
         return replace(
             self,
@@ -96,7 +96,7 @@ class ClassTable:
             ).tolist(),
         )
 
-    def voided(self) -> "ClassTable":
+    def voided(self) -> ClassTable:
         """With bounds that claim nothing."""
         if self.bounds is None:
             return self

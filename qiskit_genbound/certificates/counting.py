@@ -68,7 +68,7 @@ class Frozen:
         """The smallest of the candidates' certificates."""
         return self.measure().certificate(self.delta)
 
-    def measure(self) -> "Measured":
+    def measure(self) -> Measured:
         """Run each candidate on its counted rows."""
         stages = [partial(self._measure, candidate) for candidate in self.candidates]
         tallies, shots = zip(*self.runner.together(stages))

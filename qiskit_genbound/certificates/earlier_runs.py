@@ -7,7 +7,7 @@ no row that had a gap. Under today's, the same call would train another predicto
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,6 @@ from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.streams import Stream, generator
 
-Made = TypeVar("Made")
-
 
 class WeightsMissingError(GenboundError):
     """The ledger has no weights for these options, these rows and this circuit."""
@@ -32,7 +30,7 @@ def never_trained() -> NoReturn:
     raise WeightsMissingError("its trained weights are missing")
 
 
-def resumed(runner: Runner, split: Split, seed: int, freeze: Callable[[Split], Made]) -> Made:
+def resumed[Made](runner: Runner, split: Split, seed: int, freeze: Callable[[Split], Made]) -> Made:
     """`freeze` of the split as it was then, if the runner recalls that; else of today's."""
     asks_for_groups = split.groups is not None and split.groups.asked
     if not (split.earlier or asks_for_groups) and runner.has_earlier_proposals():

@@ -52,7 +52,7 @@ class EstimatorPredictor(Predictor):
         """Shaped (rows, classes), or (rows, 1). An answer that is no class sets none."""
         rows = in_columns(X, self.columns) if hasattr(X, "iloc") else np.asarray(X)
         rows = in_double(filled(rows, self.fill))
-        alone = (checks.by_position(rows)[k : k + 1] for k in range(len(rows)))
+        alone = (rows[k : k + 1] for k in range(len(rows)))
         parts = alone if self.row_by_row else [rows]
         answers = np.concatenate([np.ravel(self.estimator.predict(part)) for part in parts])
         if len(answers) != len(rows):
@@ -84,7 +84,7 @@ class EstimatorPredictor(Predictor):
         }
 
     @classmethod
-    def from_record(cls, record: dict[str, Any], open_runner: OpenRunner) -> "EstimatorPredictor":
+    def from_record(cls, record: dict[str, Any], open_runner: OpenRunner) -> EstimatorPredictor:
         """The inverse of `to_record`."""
         own = record["linear"]
         slopes, offsets = (checks.finite(key, own[key]) for key in ("coef_", "intercept_"))

@@ -48,6 +48,6 @@ class Curve:
     risk: Callable[[int], float]
 
     @classmethod
-    def of_gap(cls, pilot: Pilot, gap: Any) -> "Curve":
+    def of_gap(cls, pilot: Pilot, gap: Any) -> Curve:
         """The pilot's error plus a `Bound` on the gap that falls as 1 / sqrt(n)."""
         return cls(pilot, lambda n: pilot.rate + gap.value * (gap.n / n) ** 0.5)

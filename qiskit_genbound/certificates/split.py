@@ -31,11 +31,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, index: Any) -> "Rows":
+    def __getitem__(self, index: Any) -> Rows:
         return Rows(self.X.iloc[index] if hasattr(self.X, "iloc") else self.X[index], self.y[index])
 
     @property
-    def labelled(self) -> "Rows":
+    def labelled(self) -> Rows:
         """Those that have a label."""
         known = is_labelled(self.y)
         return Rows(self.X if known.all() else self[known].X, present_labels(self.y))
@@ -80,7 +80,7 @@ class Split:
         *,
         groups: Any = None,
         independent: bool = False,
-    ) -> "Split":
+    ) -> Split:
         """The split that `certify` makes.
 
         Args:
@@ -110,7 +110,7 @@ class Split:
         return split.trusted(independent).setting_aside(uncounted)
 
     @classmethod
-    def in_order(cls, X: Any, y: Any, uncounted: int) -> "Split":
+    def in_order(cls, X: Any, y: Any, uncounted: int) -> Split:
         """A split that keeps the rows' order. The counted ones must be a random sample.
 
         Args:
@@ -129,7 +129,7 @@ class Split:
         split = cls(rows, np.arange(len(rows)), doubt=ignoring(found) or doubt)
         return split.setting_aside(uncounted)
 
-    def trusted(self, independent: Any) -> "Split":
+    def trusted(self, independent: Any) -> Split:
         """If `independent`, with the checks off and without the rows that have no label."""
         if not checks.flag("independent", independent) or self.independent:
             return self
@@ -138,7 +138,7 @@ class Split:
         doubt = None if TURN_OFF in (self.doubt or "") else self.doubt
         return replace(kept, rows=kept.rows.labelled, independent=True, doubt=doubt)
 
-    def setting_aside(self, uncounted: int | None) -> "Split":
+    def setting_aside(self, uncounted: int | None) -> Split:
         """The same rows with that many free, or with groups the fewest that hold so many."""
         if uncounted is None:
             return self
@@ -151,11 +151,11 @@ class Split:
             )
         return replace(self, uncounted=whole)
 
-    def first(self, count: int) -> "Split":
+    def first(self, count: int) -> Split:
         """The leading rows alone, with none set aside yet. Such splits are nested."""
         return replace(self._keeping(slice(count)), uncounted=None)
 
-    def thinned(self, uncounted: int | None = None) -> "Split":
+    def thinned(self, uncounted: int | None = None) -> Split:
         """Without the rows that are neither free nor counted, if that many were free."""
         if self.groups is None:
             return self
@@ -201,7 +201,7 @@ class Split:
             raise GenboundError("this split leaves its free rows to a method; give it `uncounted`")
         return self.uncounted
 
-    def _keeping(self, kept: Any) -> "Split":
+    def _keeping(self, kept: Any) -> Split:
         free = self.uncounted and int(np.sum(np.arange(len(self.rows))[kept] < self.uncounted))
         groups = self.groups and replace(self.groups, codes=self.groups.codes[kept])
         rows, order = self.rows[kept], self.order[kept]

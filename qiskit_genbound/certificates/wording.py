@@ -18,7 +18,7 @@ _CLASSES_WITH_SHARES, _NAMED_CLASSES, _CONFUSED_CLASSES = 4, 10, 12
 _LONGEST_LABEL = 40
 
 
-def sentence(found: "Certificate") -> str:
+def sentence(found: Certificate) -> str:
     """What is guaranteed, for whom and where; or why nothing is."""
     task = found.predictor.task
     adjectives = [
@@ -57,7 +57,7 @@ def sentence(found: "Certificate") -> str:
     return printable("; ".join(filter(None, parts)) + ".")
 
 
-def caution(found: "Certificate") -> bool:
+def caution(found: Certificate) -> bool:
     """Whether the bound is withheld, or is true but would mislead on its own."""
     table = found.classes
     return bool(found.withheld or _baseline(found) or (table and mostly_missed(table)))
@@ -94,7 +94,7 @@ def class_lines(table: dict[str, Any]) -> list[str]:
     return ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
 
 
-def _mix(found: "Certificate", task: Classification) -> str:
+def _mix(found: Certificate, task: Classification) -> str:
     table = found.classes
     if table is None or not table.rows.any():
         return f"in {_classes(task.classes.tolist())}, mixed as in its sample"
@@ -108,7 +108,7 @@ def _mix(found: "Certificate", task: Classification) -> str:
     )
 
 
-def _worst(found: "Certificate") -> str | None:
+def _worst(found: Certificate) -> str | None:
     if (table := found.classes) is None:
         return None
     by_count = table.bounds is None or mostly_missed(table)
@@ -126,7 +126,7 @@ def mostly_missed(table: ClassTable) -> bool:
     return bool(table.error_rates.max() > 0.5)
 
 
-def guessing_error(found: "Certificate") -> float | None:
+def guessing_error(found: Certificate) -> float | None:
     """The certified metric of always answering the commonest class; None for a regression."""
     if (table := found.classes) is None:
         return None
@@ -135,7 +135,7 @@ def guessing_error(found: "Certificate") -> float | None:
     return float(1 - table.rows.max() / (found.n or 1))
 
 
-def _baseline(found: "Certificate") -> str | None:
+def _baseline(found: Certificate) -> str | None:
     if (table := found.classes) is None or found.value < (guessing_error(found) or 0):
         return None
     commonest = table.labels[int(table.rows.argmax())]

@@ -61,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
     except MemoryError:
         _fail("this machine ran out of memory; use fewer rows, qubits or workers", 2)
-    except (typer.Abort, KeyboardInterrupt):
+    except typer.Abort, KeyboardInterrupt:
         _fail(
             "interrupted; sweeps and device jobs resume if you run the same command again",
             _INTERRUPTED,

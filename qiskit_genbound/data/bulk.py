@@ -48,7 +48,7 @@ def read_in_bulk(
         return None
     try:
         return _spliced(content, head, tail, separator, names, decimal)
-    except (GenboundError, pa.ArrowInvalid):
+    except GenboundError, pa.ArrowInvalid:
         return None
 
 

@@ -44,7 +44,7 @@ class Dataset(Readable):
         """The identifier of each row's subject, if the table has one."""
         return None if attached_groups(self.X) is None else self.X.index.to_numpy()
 
-    def with_groups(self, groups: Any) -> "Dataset":
+    def with_groups(self, groups: Any) -> Dataset:
         """Say which rows belong to one subject.
 
         Args:
@@ -64,14 +64,14 @@ class Dataset(Readable):
             raise GenboundError(f"groups: {self.name} has no column {groups!r}")
         return replace(self, X=self.X.drop(columns=groups)).with_groups(self.X[groups])
 
-    def taking(self, rows: Array) -> "Dataset":
+    def taking(self, rows: Array) -> Dataset:
         """Those rows alone, given as places or as a mask."""
         X = self.X.iloc[rows]
         X = X.reset_index(drop=True) if self.groups is None else X
         y = self.y[rows]
         return replace(self, X=X, y=present_labels(y) if is_labelled(y).all() else y)
 
-    def with_classes(self, wanted: Sequence[Any]) -> "Dataset":
+    def with_classes(self, wanted: Sequence[Any]) -> Dataset:
         """Keep some classes, and the rows that have no label.
 
         Args:
@@ -102,7 +102,7 @@ class Dataset(Readable):
         }
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Dataset":
+    def from_record(cls, record: dict[str, Any]) -> Dataset:
         """The inverse of `to_record`."""
         X, y = (
             pd.DataFrame(dict(record["X"])),

@@ -79,7 +79,7 @@ def _split(content: Content, separator: str) -> Grid:
     lines = count_lines(content, width)
     try:
         even, uneven = _records(content, separator, width)
-    except (pa.ArrowInvalid, csv.Error):
+    except pa.ArrowInvalid, csv.Error:
         raise GenboundError("a cell runs on and on; look for a lone quote mark") from None
     widest = max([width, *map(len, uneven.values())])
     _check_size(lines, widest)

@@ -67,7 +67,7 @@ def _is_npz(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
-    except (zipfile.BadZipFile, NotImplementedError, UnicodeError):
+    except zipfile.BadZipFile, NotImplementedError, UnicodeError:
         raise GenboundError("it is a damaged xlsx or npz file") from None
     is_npz = any(member.filename.endswith(".npy") for member in members)
     limit = limits.TABLE_BYTES if is_npz else limits.WORKBOOK_BYTES

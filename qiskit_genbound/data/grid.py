@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from qiskit_genbound.checks import Array
 from qiskit_genbound.threads import in_threads
 
-Column: TypeAlias = pa.ChunkedArray
+type Column = pa.ChunkedArray
 # A typed column: floats with NaN for its gaps, or a `pandas.Categorical` of words.
 Values = Any
 SMALLER = "use a random sample of the rows"

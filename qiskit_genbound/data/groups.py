@@ -46,7 +46,7 @@ class Groups:
     asked: bool = True
 
     @classmethod
-    def given(cls, values: Any, rows: int) -> "Groups":
+    def given(cls, values: Any, rows: int) -> Groups:
         """From a user's `groups`."""
         ids = np.asarray(values, None if hasattr(values, "dtype") else object)
         ids = ids[:, 0] if ids.ndim == 2 and ids.shape[1] == 1 else ids
@@ -61,7 +61,7 @@ class Groups:
         return cls(codes, name if isinstance(name, str) else None)
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Groups":
+    def from_record(cls, record: dict[str, Any]) -> Groups:
         """The inverse of `vars`, once JSON has held it."""
         return cls(np.array(record["codes"], int), record["name"], record["asked"])
 

@@ -34,11 +34,11 @@ class Shape:
     numeric: Array
 
     @classmethod
-    def of(cls, grid: Grid) -> "Shape":
+    def of(cls, grid: Grid) -> Shape:
         """Judged by the lower half of the rows that are more than a lone cell."""
         filled = grid.filled()
         counts = filled.sum(axis=0, dtype=np.int16)
-        rows = np.flatnonzero(counts >= min(2, counts.max()))
+        rows = np.flatnonzero(counts >= min(2, int(counts.max())))
         rows = rows[len(rows) // 2 :]
         rows = rows[:: 1 + len(rows) // _TYPING_ROWS]
         cells = (some_cells(column, rows) for column in grid.columns)

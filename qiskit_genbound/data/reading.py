@@ -34,7 +34,7 @@ class TableReading:
         X.attrs[_KEY] = json.dumps(vars(self))
 
     @classmethod
-    def of(cls, X: Any) -> "TableReading | None":
+    def of(cls, X: Any) -> TableReading | None:
         """The one that is attached to X."""
         text = X.attrs.get(_KEY) if isinstance(X, pd.DataFrame) else None
         return cls(**json.loads(text)) if text else None

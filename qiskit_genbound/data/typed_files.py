@@ -62,7 +62,7 @@ def _plainly_declared(line: str) -> str:
 def _arff_message(error: Exception) -> str:
     try:
         return one_line(error)
-    except (TypeError, ValueError):  # the library formats a row's own text with %
+    except TypeError, ValueError:  # the library formats a row's own text with %
         return f"line {getattr(error, 'line', '?')} does not fit the attributes"
 
 

@@ -85,7 +85,7 @@ class Compiled:
     shot_seconds: float
     timing: Timing | None = None
     rep_delay: float = REP_DELAY
-    others: Sequence["Compiled"] = ()
+    others: Sequence[Compiled] = ()
 
     def to_record(self) -> dict[str, Any]:
         """A form that JSON can hold."""
@@ -94,7 +94,7 @@ class Compiled:
         return {**record, "timing": self.timing and vars(self.timing), "others": others}
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Compiled":
+    def from_record(cls, record: dict[str, Any]) -> Compiled:
         """The inverse of `to_record`."""
         gates = [NativeGate(*gate) for gate in record["gates"]]
         changes = [[NativeGate(*gate) for gate in change] for change in record["basis_changes"]]
@@ -107,7 +107,7 @@ class Compiled:
         return compiled
 
     @property
-    def patches(self) -> list["Compiled"]:
+    def patches(self) -> list[Compiled]:
         """This one and the others."""
         return [self, *self.others]
 
@@ -143,7 +143,7 @@ class Compiled:
         ops, sources = self.lowered(self.gates)
         return Program(tuple(ops), tuple(self.wires), self._readout, tuple(sources))
 
-    def before(self, slots: tuple[int, ...]) -> "Compiled":
+    def before(self, slots: tuple[int, ...]) -> Compiled:
         """This patch up to those slots, with the wires that they turn as the ones to read."""
         key, cache = ("before", slots), self.program.cache
         if slots and key not in cache:

@@ -24,9 +24,7 @@ class Device(Noise):
         self._compiled: dict[str, Compiled] = {}
 
     @classmethod
-    def from_backend(
-        cls, backend: Any, layout: Sequence[int] | None, copies: Copies = 1
-    ) -> "Device":
+    def from_backend(cls, backend: Any, layout: Sequence[int] | None, copies: Copies = 1) -> Device:
         """The device behind a `BackendV2`."""
         check_backend(backend)
         return cls(

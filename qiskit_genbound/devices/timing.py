@@ -34,7 +34,7 @@ class Timing:
     lifetimes: list[Any]
 
     @classmethod
-    def of(cls, target: Target, uses: Collection[Use]) -> "Timing":
+    def of(cls, target: Target, uses: Collection[Use]) -> Timing:
         """For those gates, and for any that Runtime may add on their qubits."""
         qubits = sorted({qubit for _, places in uses for qubit in places})
         lifetimes = []

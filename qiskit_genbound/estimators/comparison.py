@@ -44,7 +44,7 @@ class Comparison(Readable):
         """Its certificate."""
         return self.certificates[self.winner]
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the table.
 
         Args:

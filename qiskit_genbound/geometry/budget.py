@@ -31,7 +31,7 @@ class ShotBudget:
     total: int | None = None
 
     @classmethod
-    def of(cls, runner: Runner, shots: int | None, total_shots: int | None) -> "ShotBudget":
+    def of(cls, runner: Runner, shots: int | None, total_shots: int | None) -> ShotBudget:
         """From a call's arguments. By default each circuit takes the runner's shots."""
         if total_shots is not None:
             checks.unused("together with total_shots", shots=shots)

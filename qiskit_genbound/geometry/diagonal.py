@@ -29,7 +29,7 @@ class FisherDiagonal(Fisher):
     @classmethod
     def of(
         cls, lower: tuple[Array, Array], upper: tuple[Array, Array], rows: int, shots: int
-    ) -> "FisherDiagonal":
+    ) -> FisherDiagonal:
         """From each end, with independent parts of its error in rows."""
         return cls(
             np.diag(lower[0]),

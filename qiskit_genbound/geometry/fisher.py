@@ -62,7 +62,7 @@ class Fisher(Readable):
     shot_floor: float = 0.0
     resolved: int | None = None
     noise_norm: float | None = None
-    twin: "Fisher | None" = None
+    twin: Fisher | None = None
     shots_to_resolve: int | None = None
     fit: Goodness | None = None
     weights: tuple[Parameter, ...] = ()
@@ -70,7 +70,7 @@ class Fisher(Readable):
     @classmethod
     def exact(
         cls, value: Array, method: str, rows: int, weights: tuple[Parameter, ...] = ()
-    ) -> "Fisher":
+    ) -> Fisher:
         """A matrix with no sampling error."""
         return cls((value + value.T) / 2, np.zeros_like(value), method, rows, weights=weights)
 
@@ -182,7 +182,7 @@ class Fisher(Readable):
         hidden = shares[:, self.rank :].sum(axis=1) > np.clip(blur, 1e-12, 1e-2)
         return np.where(hidden, np.inf, variance / checks.whole("experiments", experiments))
 
-    def contradicts(self, modelled: "Fisher") -> bool:
+    def contradicts(self, modelled: Fisher) -> bool:
         """Test a model's QFIM against this measured lower bound.
 
         Args:

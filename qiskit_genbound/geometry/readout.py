@@ -40,7 +40,7 @@ class Readout:
         group: Group,
         axes: Array,
         before: tuple[int, ...] = (),
-    ) -> "Readout":
+    ) -> Readout:
         """For a group of qubits in the bases `axes`, within a request that reads `reads`."""
         programs = [] if runner.corrects_readout else runner.noise.programs(model, reads, before)
         inverses = []

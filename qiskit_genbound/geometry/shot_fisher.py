@@ -195,7 +195,7 @@ def _noise_norm(frequencies: Array, shots: float, derivatives: Callable[[Array],
     random = np.random.default_rng(0)
     draws = int(np.clip(_NOISE_NUMBERS // pooled.size, 12, 400))
     step = max(1, _NOISE_NUMBERS // pooled.size)
-    norms = []
+    norms: list[float] = []
     for start in range(0, draws, step):
         shape = (rows, min(step, draws - start), circuits // 2, bases, outcomes)
         # Multinomial noise at the pooled frequencies; its covariance is at least the pair's mean.

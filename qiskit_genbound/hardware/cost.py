@@ -43,7 +43,7 @@ class Cost(Readable):
     quota_left: float | None = None
 
     @classmethod
-    def of(cls, works: Sequence[Work], waits: int = 1) -> "Cost":
+    def of(cls, works: Sequence[Work], waits: int = 1) -> Cost:
         """The total of these jobs."""
         return cls(
             circuits=sum(len(piece.angles) for work in works for piece in work.pieces),

@@ -32,7 +32,7 @@ class Options:
     resolved: dict[str, Any]
 
     @classmethod
-    def of(cls, kind: str, given: dict[str, Any] | None) -> "Options":
+    def of(cls, kind: str, given: dict[str, Any] | None) -> Options:
         """With mitigation off unless it is asked for. Refuses what could not be priced or read."""
         checks.one_of("primitive", kind, PRIMITIVES)
         if taken := set(given or {}).intersection(_OURS):

@@ -8,7 +8,6 @@ from typing import Any
 
 from qiskit_genbound.data.writing import to_json
 from qiskit_genbound.hardware.ledger import Ledger
-from qiskit_genbound.runners.protocol import Made
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Pins:
     run: str
     is_named: bool
 
-    def recall(
+    def recall[Made](
         self,
         key: str,
         make: Callable[[], Made],

@@ -29,7 +29,7 @@ from qiskit_genbound.hardware.work import JobLimits, Splitter, Work, call_digest
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.runners.aer_method import check_total_shots
 from qiskit_genbound.runners.packing import pool
-from qiskit_genbound.runners.protocol import Made, Reading, Request, Runner
+from qiskit_genbound.runners.protocol import Reading, Request, Runner
 from qiskit_genbound.runners.pubs import Raw
 
 Stages = Sequence[Callable[[], Any]]
@@ -146,7 +146,7 @@ class Runtime(Runner):
         billing = {"instance": self._connection.billed, "account": self._connection.account}
         return {**settings, **billing, "copies": self.copies} if self.is_real else None
 
-    def recall(
+    def recall[Made](
         self,
         key: Callable[[], str],
         make: Callable[[], Made],

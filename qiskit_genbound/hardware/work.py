@@ -34,7 +34,7 @@ class JobLimits:
     shots: int
 
     @classmethod
-    def current(cls) -> "JobLimits":
+    def current(cls) -> JobLimits:
         """Those for new runs."""
         return cls(_EXECUTIONS, _SECONDS, _PARAMETER_VALUES, _RESULT_BITS, _SHOTS)
 

@@ -26,7 +26,7 @@ def affine_form(expression: ParameterExpression) -> tuple[float, dict[Parameter,
     try:
         slopes = {p: complex(expression.gradient(p)) for p in expression.parameters}
         constant = complex(expression.bind_all(dict.fromkeys(slopes, 0.0)))
-    except (TypeError, RuntimeError, ZeroDivisionError):
+    except TypeError, RuntimeError, ZeroDivisionError:
         return None
     if constant.imag or any(slope.imag for slope in slopes.values()):
         raise GenboundError(f"the angle {expression} is not real")

@@ -61,7 +61,7 @@ class FittedNoise(Noise):
         return [[*site, kinds] for site, kinds in self.rates.items()]
 
     @classmethod
-    def from_record(cls, base: Noise, record: list[Any]) -> "FittedNoise":
+    def from_record(cls, base: Noise, record: list[Any]) -> FittedNoise:
         """The inverse of `to_record`."""
         for name, _, kinds in record:
             checks.finite(name, list(kinds.values()))

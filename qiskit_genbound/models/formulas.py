@@ -44,7 +44,7 @@ class Formula:
             if not all(_is_continuous(part, enclosure) for part in parts):
                 return np.inf
             return float(abs(enclosure(self.symbolic_partials[argument])).b)
-        except (TypeError, ValueError, ArithmeticError, NameError):
+        except TypeError, ValueError, ArithmeticError, NameError:
             # No interval version of some function, or a pole in the range: no finite proof.
             return np.inf
 

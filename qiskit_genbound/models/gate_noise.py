@@ -37,7 +37,7 @@ class GateNoise(Noise, Placement):
         self._from_device = False
 
     @classmethod
-    def from_aer(cls, noise_model: Any) -> "GateNoise":
+    def from_aer(cls, noise_model: Any) -> GateNoise:
         """Read a `NoiseModel`. Later changes to it have no effect."""
         errors: dict[ErrorKey, Transfer | dict[str, Any]] = {}
         for entry in noise_model.to_dict()["errors"]:
@@ -64,7 +64,7 @@ class GateNoise(Noise, Placement):
         return [[*key, transfer.matrix.tolist()] for key, transfer in self.resolved().items()]
 
     @classmethod
-    def from_record(cls, record: list[Any]) -> "GateNoise":
+    def from_record(cls, record: list[Any]) -> GateNoise:
         """The inverse of `to_record`."""
         return cls(
             {

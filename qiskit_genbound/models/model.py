@@ -184,7 +184,7 @@ class Model:
         )
         return repr((self.gates_key, self.outputs_key, [list(map(str, part)) for part in parts]))
 
-    def with_outputs(self, outputs: Sequence[PauliSum]) -> "Model":
+    def with_outputs(self, outputs: Sequence[PauliSum]) -> Model:
         """The same circuit with other observables, one output each."""
         twin = object.__new__(Model)
         stale = ("output_ranges", "outputs_key")
@@ -223,7 +223,7 @@ class Model:
         observable = None if self.has_default_observable else self.observable
         return Model, (self.circuit, self.inputs, self.weights, observable)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Model":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Model:
         # Models never change, so scikit-learn's clones can share the plans already made.
         return self
 

@@ -49,7 +49,7 @@ class Noise(ABC):
         return [stopped(self.program(model), before)]
 
     @property
-    def origin(self) -> "Noise":
+    def origin(self) -> Noise:
         """The noise that decides the circuit: this one, unless it only corrects another."""
         return self
 

@@ -26,7 +26,7 @@ def read_qpy(content: bytes, name: str) -> QuantumCircuit:
         return qpy.load(io.BytesIO(content))[0]
     except LimitError as error:
         raise LimitError(f"{name} is damaged or too large: {error}") from None
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:  # a panic of Qiskit's Rust reader is no Exception
         raise GenboundError(

@@ -24,7 +24,7 @@ class Basis:
     outputs: tuple[ParitySum, ...]
 
     @classmethod
-    def with_all_parities(cls, axes: PauliString) -> "Basis":
+    def with_all_parities(cls, axes: PauliString) -> Basis:
         """The basis whose output m - 1 is the parity of mask m."""
         return cls(axes, tuple({mask: 1.0} for mask in range(1, 2 ** len(axes))))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from qiskit_genbound.runners.basis import Basis
 from qiskit_genbound.streams import DEFAULT_SEED, Stream, generator
 
 PRIMITIVES = ("sampler", "estimator")
-Made = TypeVar("Made")
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +139,7 @@ class Runner(ABC):
     def check_budget(self, stages: Sequence[Callable[[], Any]]) -> None:  # noqa: B027
         """Refuse the stages, before any is run, if together they cost too much."""
 
-    def recall(
+    def recall[Made](
         self,
         key: Callable[[], str],
         make: Callable[[], Made],
@@ -203,7 +202,7 @@ class Runner(ABC):
             self.seed = secrets.randbits(32)
             vars(self).pop("_random", None)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Runner":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Runner:
         # scikit-learn's clones must share one budget and one stream of shots.
         return self
 

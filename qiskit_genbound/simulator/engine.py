@@ -61,7 +61,7 @@ class Engine:
         assert isinstance(self.plan, PauliPlan)
         return self.plan.tables.output_cells < self._cells - 1
 
-    def starting_from(self, coefficients: Array) -> "Engine":
+    def starting_from(self, coefficients: Array) -> Engine:
         """The same engine on another initial operator. See `PauliPlan.starting_from`."""
         assert isinstance(self.plan, PauliPlan)
         twin = Engine(self.plan.starting_from(coefficients))

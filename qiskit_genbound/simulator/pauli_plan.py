@@ -50,7 +50,7 @@ class PauliPlan:
     start_codes: Array
     start_scales: Array
 
-    def starting_from(self, coefficients: Array) -> "PauliPlan":
+    def starting_from(self, coefficients: Array) -> PauliPlan:
         """The plan on another initial operator, given as its Pauli coefficients by code."""
         tables = self.tables._replace(start=self.start_scales * coefficients[self.start_codes])
         return PauliPlan(tables, self.steps, self.start_codes, self.start_scales)

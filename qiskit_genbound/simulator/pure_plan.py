@@ -68,7 +68,7 @@ class _Real(NamedTuple):
     flip: int
     phase: int
 
-    def times(self, other: "_Real") -> "_Real":
+    def times(self, other: _Real) -> _Real:
         sign = self.sign * other.sign * (-1) ** (self.phase & other.flip).bit_count()
         return _Real(sign, self.flip ^ other.flip, self.phase ^ other.phase)
 

@@ -61,7 +61,7 @@ class Simulator(Runner):
         seed: int | None = None,
         *,
         copies: Copies = 1,
-    ) -> "Simulator":
+    ) -> Simulator:
         """Simulate what `Runtime` would run, with its gate, idle and readout errors.
 
         Args:

@@ -23,7 +23,7 @@ class Outcomes:
     values: Array
 
     @classmethod
-    def of(cls, basis: Basis) -> "Outcomes":
+    def of(cls, basis: Basis) -> Outcomes:
         """Reduce `basis`. One parity of a hundred qubits has two outcomes, not 2^100."""
         span = {0: 0}
         for mask in basis.masks:

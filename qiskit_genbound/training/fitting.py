@@ -48,7 +48,7 @@ class TrainingOptions:
     class_weight: Any = None
 
     @classmethod
-    def of(cls, options: dict[str, Any] | None) -> "TrainingOptions":
+    def of(cls, options: dict[str, Any] | None) -> TrainingOptions:
         """Options from a user's keyword options."""
         for name in options or {}:
             checks.one_of("a training option", name, cls.__dataclass_fields__)

@@ -46,7 +46,7 @@ class Loss:
         factors = self.class_weights[targets]
         return losses * factors, slopes * factors[:, None]
 
-    def weighted(self, class_weight: Any, targets: Array) -> "Loss":
+    def weighted(self, class_weight: Any, targets: Array) -> Loss:
         """With `class_weight`, "balanced" or {label: weight}, scaled to a mean of 1 on the rows."""
         if class_weight is None:
             return self

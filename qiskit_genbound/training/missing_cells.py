@@ -35,7 +35,7 @@ def fill_values(X: Any, preprocessor: Any) -> list[Any]:
     """
     if X.ndim != 2 or _imputes(preprocessor):
         return []
-    table = pd.DataFrame(checks.by_position(X)[:_ROWS_TO_LEARN_FROM])
+    table = pd.DataFrame(X[:_ROWS_TO_LEARN_FROM])
     return [_typical(column.dropna()) for _, column in table.items()]
 
 

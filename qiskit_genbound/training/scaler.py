@@ -55,7 +55,7 @@ class AngleScaler(TransformerMixin, BaseEstimator):
     @classmethod
     def for_model(
         cls, model: Model, standardize: bool = True, for_head: bool = False
-    ) -> "AngleScaler":
+    ) -> AngleScaler:
         """A scaler for the model's inputs: for a head, or gentler the more often each is read.
 
         Args:
@@ -73,7 +73,7 @@ class AngleScaler(TransformerMixin, BaseEstimator):
         uploads = len(model.angles.input_slots) / max(model.n_inputs, 1)
         return cls(model.n_inputs, _TURN / max(uploads, 1.0), standardize)
 
-    def fit(self, X: Any, y: Any = None) -> "AngleScaler":
+    def fit(self, X: Any, y: Any = None) -> AngleScaler:
         """Learn the categories, scales and components from these rows alone.
 
         Args:

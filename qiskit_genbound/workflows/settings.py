@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -20,9 +20,6 @@ class Strict(BaseModel):
     )
 
 
-Kind = TypeVar("Kind", bound=Strict)
-
-
 def read_toml(path: Path) -> dict[str, Any]:
     """The file's keys and values."""
     try:
@@ -36,7 +33,7 @@ def plain_key(key: str) -> str:
     return key.lower().replace("-", "_")
 
 
-def checked(
+def checked[Kind: Strict](
     kind: type[Kind], values: dict[str, Any], source: str = "", others: Collection[str] = ()
 ) -> Kind:
     """`values` as `kind`, or one line about the first that does not fit.

@@ -52,9 +52,7 @@ class Setup:
     scaled: bool = False
 
     @classmethod
-    def read(
-        cls, spec: Spec, dataset: Dataset | None = None, model: Model | None = None
-    ) -> "Setup":
+    def read(cls, spec: Spec, dataset: Dataset | None = None, model: Model | None = None) -> Setup:
         """Read the data and the circuit that the spec names, unless they are given."""
         rows = dataset or read_data(spec)
         if spec.groups is not None and (dataset or spec.built_in):
@@ -71,7 +69,7 @@ class Setup:
         """Whether the labels are amounts."""
         return _is_regression(self.spec, self.dataset, 1 if self.head else len(self.model.outputs))
 
-    def on_rows(self, places: Array) -> "Setup":
+    def on_rows(self, places: Array) -> Setup:
         """With those rows alone, and the task of the whole table."""
         task = "regression" if self.is_regression else "classification"
         spec = self.spec.model_copy(update={"task": task})
@@ -136,7 +134,7 @@ class Setup:
 
 def device_runner(
     spec: Spec, shots: int, options: dict[str, Any] | None, run: str | None
-) -> "Runtime":
+) -> Runtime:
     """The spec's backend, with those shots and options."""
     from qiskit_genbound.hardware.runtime import Runtime
 

@@ -70,7 +70,7 @@ class Spec(Strict):
     method_options: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
 
     @classmethod
-    def of(cls, values: Mapping[str, Any], source: str = "") -> "Spec":
+    def of(cls, values: Mapping[str, Any], source: str = "") -> Spec:
         """From keys as users write them, where a method's options stand among the others."""
         own = {plain_key(key): value for key, value in values.items()}
         of_methods = {name: own.pop(name) for name in sorted(option_names() & set(own))}

@@ -47,7 +47,7 @@ class Study:
     notes: list[str]
 
     @classmethod
-    def train(cls, setup: Setup, runner: Runner) -> "Study":
+    def train(cls, setup: Setup, runner: Runner) -> Study:
         """Train in simulation, and settle what will be measured."""
         frozen, spec = setup.freeze(setup.split(), runner), setup.spec
         first = frozen.candidates[0]

@@ -17,7 +17,7 @@ from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.training.task import Task
 
-METHODS: dict[str, type["Method"]] = {}
+METHODS: dict[str, type[Method]] = {}
 _PREPROCESSING_ROWS = 40
 
 
@@ -62,7 +62,7 @@ class Count:
     runner: Runner
     memo: dict[str, Any] = field(default_factory=dict)
 
-    def only(self, kept: Array) -> "Count":
+    def only(self, kept: Array) -> Count:
         """The count on the rows of a mask."""
         asked = np.tile(kept, self.proposal.repeats)
         outputs, losses = self.outputs[asked], self.losses[asked]
@@ -116,7 +116,7 @@ class Method:
                 raise GenboundError(f"the name {cls.name!r} belongs to another method")
             METHODS[cls.name] = cls
 
-    def parts(self, call: Call) -> list[tuple["Method", float]]:
+    def parts(self, call: Call) -> list[tuple[Method, float]]:
         """Share delta among several methods. By default it is one.
 
         Args:

@@ -28,7 +28,7 @@ class Findings:
     copies: bool = False
 
     @classmethod
-    def of(cls, split: Split, by_class: bool) -> "Findings":
+    def of(cls, split: Split, by_class: bool) -> Findings:
         """From one row of each group, since rows within a group may be as alike as they please."""
         if split.independent or split.doubt:
             return cls(split.doubt)

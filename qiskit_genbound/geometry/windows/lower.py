@@ -49,7 +49,7 @@ class Deck:
         digits: int,
         sampled: int,
         random: Any,
-    ) -> "Deck":
+    ) -> Deck:
         """With 3^digits fixed bases for the shifted circuits, and `sampled` for the other."""
         program, n = point.programs(runner)[0], point.model.n_qubits
         return cls(
@@ -61,7 +61,7 @@ class Deck:
         )
 
     @classmethod
-    def from_record(cls, record: Record) -> "Deck":
+    def from_record(cls, record: Record) -> Deck:
         """From its fields, which may have been through JSON."""
         windows = [Window(tuple(qubits), weights) for qubits, weights in record["windows"]]
         axes = np.array(record["shifted"]), np.array(record["centre"])

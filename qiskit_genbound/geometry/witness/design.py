@@ -52,7 +52,7 @@ class WitnessDesign:
     @classmethod
     def settle(
         cls, point: Point, runner: Runner, twin: Runner, budget: ShotBudget
-    ) -> "WitnessDesign":
+    ) -> WitnessDesign:
         """The design for that call."""
         _check_size(point, runner, _digits(point.model.n_qubits))
         call = point.model, point.angles, budget, runner, twin

@@ -48,7 +48,7 @@ class _Counts:
     @classmethod
     def of(
         cls, readings: Sequence[Reading], runs: Array, readout: Readout, group: tuple[int, ...]
-    ) -> "_Counts":
+    ) -> _Counts:
         frequencies = group_frequencies(readings, [group])[0]
         if runs.max() > 1:
             frequencies = np.add.reduceat(frequencies, runs.cumsum() - runs) / runs[:, None, None]

@@ -26,7 +26,7 @@ class Tangents:
     slopes: Array
 
     @classmethod
-    def of(cls, states: Array, chain: Array) -> "Tangents":
+    def of(cls, states: Array, chain: Array) -> Tangents:
         """From the states of `with_shifts`, and each slot's slope in each weight."""
         return cls(states[0], chain.T @ ((states[1::2] - states[2::2]) / 2))
 

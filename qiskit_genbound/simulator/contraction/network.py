@@ -1,6 +1,7 @@
 """A circuit and its observables as a network of Pauli transfer matrices."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -109,7 +110,7 @@ def _trimmed(
     rest = parts.reshape([len(axes) for axes in (*leaving, *entering)]).transpose(by_wire)[None]
     pieces = []
     for _ in range(width - 1):
-        piece, others = rank_factors(rest.reshape(np.prod(rest.shape[:3]), -1))
+        piece, others = rank_factors(rest.reshape(math.prod(rest.shape[:3]), -1))
         pieces.append(piece.reshape(1, *rest.shape[:3], -1))
         rest = others.reshape(-1, *rest.shape[3:])
     return entering, [*pieces, rest[None, ..., None]]

@@ -58,7 +58,7 @@ class _Matrix(NamedTuple):
     def at(self, places: Sequence[int]) -> tuple[int, int, int]:
         return places[self.node], self.rows, self.columns
 
-    def transposed(self) -> "_Matrix":
+    def transposed(self) -> _Matrix:
         return _Matrix(self.node, self.columns, self.rows)
 
 
