@@ -2,4 +2,5 @@
 
 from qiskit_genbound.cli import main
 
-main()
+if __name__ == "__main__":
+    main()

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+
 _QUIET = ContextVar("quiet", default=False)
 
 
@@ -24,9 +27,6 @@ def progress_bar(label: str, total: int, show: bool | None) -> Iterator[Callable
     if not (sys.stderr.isatty() and not _QUIET.get() if show is None else show):
         yield lambda: None
         return
-    from rich.console import Console
-    from rich.progress import Progress
-
     with (
         Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar,
         quiet(),

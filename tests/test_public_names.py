@@ -90,9 +90,10 @@ def test_every_name_is_in_the_index_and_the_reference():
     assert [name for name in NAMES if not re.search(rf"`{name.split('.')[-1]}\b", index)] == []
 
 
-def test_the_stub_exports_what_it_imports():
-    stub = ast.parse((ROOT / "qiskit_genbound" / "__init__.pyi").read_text(encoding="utf-8"))
-    assert sorted(ast.literal_eval(stub.body[-1].value)) == gb.__all__
+def test_the_package_exports_what_it_imports():
+    lines = ast.parse(inspect.getsource(gb)).body
+    imports = (line for line in lines if isinstance(line, ast.ImportFrom))
+    assert sorted(alias.name for line in imports for alias in line.names) == sorted(gb.__all__)
 
 
 def test_mypy_sees_real_types(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+lazy from sklearn.base import clone
 
 from qiskit_genbound import checks
 from qiskit_genbound.certificates.circuit_predictor import CircuitPredictor, in_double
@@ -230,8 +231,6 @@ def _prepared(blank: CircuitPredictor, preprocessor: Any, split: Split) -> Circu
         return replace(blank, fill=fill)
     if not len(split.free):
         raise GenboundError("the preprocessor needs uncounted rows to be fitted on")
-    from sklearn.base import clone
-
     free: Rows = split.free.labelled if len(split.free.labelled) else split.free
     fitted = clone(preprocessor).fit(in_double(filled(free.X, fill or [])), free.y)
     return replace(blank, fill=fill, preprocessor=fitted)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from qiskit_genbound.certificates.circuit_predictor import circuit_of
 from qiskit_genbound.certificates.class_table import ClassTable
 from qiskit_genbound.display import printable
 from qiskit_genbound.training.task import Classification
-
-if TYPE_CHECKING:
-    from qiskit_genbound.certificates.certificate import Certificate
+lazy from qiskit_genbound.certificates.certificate import Certificate
 
 _CLASSES_WITH_SHARES, _NAMED_CLASSES, _CONFUSED_CLASSES = 4, 10, 12
 _LONGEST_LABEL = 40

@@ -1,4 +1,4 @@
-"""The `genbound` command. Each command imports its work when it runs, so `--help` is quick."""
+"""The `genbound` command. Each command imports its work lazily, so `--help` is quick."""
 
 from qiskit_genbound.cli.app import main
 

@@ -1,10 +1,17 @@
 """`genbound analyze` and `genbound samples`."""
 
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import qiskit_genbound as gb
 from qiskit_genbound.cli import options as shared
+lazy from qiskit_genbound import checks
+lazy from qiskit_genbound.certificates.methods import Holdout
+lazy from qiskit_genbound.data.writing import to_json
+lazy from qiskit_genbound.workflows.setup import Setup
+lazy from qiskit_genbound.workflows.spec import Spec
 
 _DATA = "iris, digits, breast-cancer, or a CSV, xlsx, ARFF or npz file."
 _METHODS = "holdout, progressive, occam, pac-bayes, net, trace-norm, chaining, local or best."
@@ -99,9 +106,6 @@ def analyze(
         for name, value in locals().items()
         if name not in ("out", "force", "as_json", "formulas")
     }
-    import qiskit_genbound as gb
-    from qiskit_genbound.workflows.spec import Spec
-
     # What was left at its default must not tie a device's run to that default.
     defaults = {name: field.default for name, field in Spec.model_fields.items()}
     given = {
@@ -144,15 +148,6 @@ def samples(
         for name, value in locals().items()
         if name not in ("target", "error", "margin", "as_json")
     }
-    from dataclasses import asdict, replace
-
-    import qiskit_genbound as gb
-    from qiskit_genbound import checks
-    from qiskit_genbound.certificates.methods import Holdout
-    from qiskit_genbound.data.writing import to_json
-    from qiskit_genbound.workflows.setup import Setup
-    from qiskit_genbound.workflows.spec import Spec
-
     expected: dict[str, Any] = {"error": error, "margin": margin, "delta": delta}
     spec = Spec.of({**settings, "data": data or "", "runner": "exact"})
     spec.check_used()

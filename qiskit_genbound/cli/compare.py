@@ -6,6 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from qiskit_genbound.cli import options as shared
+lazy from qiskit_genbound.data.writing import check_free, to_json
+lazy from qiskit_genbound.report.output import COMPARISON_FILES, write_comparison
+lazy from qiskit_genbound.workflows.comparing import compare_specs
 
 _LISTED = ("circuit", "model", "qubits", "layers", "noise", "backend", "shots")
 
@@ -57,10 +60,6 @@ def compare(
 ) -> None:
     """Rank circuits, depths, noise, shots and devices on one split."""
     given = {name: value for name, value in locals().items() if value is not None}
-    from qiskit_genbound.data.writing import check_free, to_json
-    from qiskit_genbound.report.output import COMPARISON_FILES, write_comparison
-    from qiskit_genbound.workflows.comparing import compare_specs
-
     for name in COMPARISON_FILES if out else ():
         check_free(Path(out or "") / name, force)
     common = {k: v for k, v in given.items() if k not in (*_LISTED, "out", "force", "as_json")}

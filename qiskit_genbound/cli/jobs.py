@@ -7,6 +7,7 @@ import typer
 
 import qiskit_genbound as gb
 from qiskit_genbound.cli import options as shared
+lazy from qiskit_genbound.data.writing import to_json
 
 app = typer.Typer(help="Plan, submit and collect an analysis on a device.", rich_markup_mode=None)
 
@@ -27,8 +28,6 @@ def plan(
     as_json: shared.AsJson = False,
 ) -> None:
     """Print the cost with and without copies, the queue waits, and who pays. Sends nothing."""
-    from qiskit_genbound.data.writing import to_json
-
     cost = gb.plan_jobs(spec, ledger, backend, copies=copies, instance=instance, account=account)
     print(to_json(vars(cost)) if as_json else f"Still to run: {cost}\nNothing was sent.")
 

@@ -8,6 +8,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from qiskit_genbound.errors import GenboundError
+lazy from qiskit_genbound.data.writing import check_free, to_json
+lazy from qiskit_genbound.report.output import REPORT_FILES, write_report
 
 Label = Annotated[
     str | None, Option(metavar="COL", help="The label column, by name or position from 1.")
@@ -74,9 +76,6 @@ def check_output(out: Path | None, force: bool, as_json: bool, formulas: bool) -
     if as_json and formulas:
         raise GenboundError("--formulas has no meaning with --json, which has them all")
     if out is not None:
-        from qiskit_genbound.data.writing import check_free
-        from qiskit_genbound.report.output import REPORT_FILES
-
         for name in REPORT_FILES:
             check_free(out / name, force)
 
@@ -85,12 +84,8 @@ def show_analysis(
     analysis: Any, out: Path | None, force: bool, as_json: bool, formulas: bool
 ) -> None:
     """Print an analysis, and write its files if asked."""
-    from qiskit_genbound.data.writing import to_json
-
     show(to_json(analysis.to_dict()) if as_json else analysis.summary(formulas))
     if out is not None:
-        from qiskit_genbound.report.output import write_report
-
         tell_written(write_report(analysis, out, force))
 
 

@@ -8,6 +8,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from qiskit_genbound.cli import options as shared
+from qiskit_genbound.display import for_terminal, shortened
+lazy from qiskit_genbound.certificates.storage.files import load
+lazy from qiskit_genbound.data.writing import check_free, to_csv, to_json, write_file
+lazy from qiskit_genbound.workflows.prediction import predict_file
 
 
 def predict(
@@ -28,11 +32,6 @@ def predict(
     as_json: shared.AsJson = False,
 ) -> None:
     """Apply a saved model to new rows."""
-    from qiskit_genbound.certificates.storage.files import load
-    from qiskit_genbound.data.writing import check_free, to_csv, to_json, write_file
-    from qiskit_genbound.display import for_terminal, shortened
-    from qiskit_genbound.workflows.prediction import predict_file
-
     if out is not None:
         check_free(out, force)
     saved = model / "model.json" if model.is_dir() else model

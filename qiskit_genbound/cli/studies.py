@@ -7,6 +7,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from qiskit_genbound.cli import options as shared
+from qiskit_genbound.display import for_terminal, printable
+lazy from qiskit_genbound.report import reproduction
+lazy from qiskit_genbound.report.output import write_sweep
+lazy from qiskit_genbound.workflows import sweep as sweeps
 
 Folder = Annotated[
     Path | None, Option(metavar="DIR", help="The folder for results. A rerun resumes from it.")
@@ -21,10 +25,6 @@ def sweep(
     force: shared.Force = False,
 ) -> None:
     """Run a grid of experiments into a table and plots."""
-    from qiskit_genbound.display import for_terminal, printable
-    from qiskit_genbound.report.output import write_sweep
-    from qiskit_genbound.workflows import sweep as sweeps
-
     folder = out or Path(f"{file.stem}-results")
     table = sweeps.sweep(file, folder, workers=workers, scheduler=scheduler)
     shared.show(for_terminal(table.to_string(index=False, max_rows=40)))
@@ -44,8 +44,6 @@ def reproduce(
     force: shared.Force = False,
 ) -> None:
     """Rerun the tables and figures of both papers."""
-    from qiskit_genbound.report import reproduction
-
     folder = out or Path("reproduction-quick" if quick else "reproduction")
     print(
         reproduction.reproduce(

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+lazy from sklearn import datasets
+
 from qiskit_genbound import checks
 from qiskit_genbound.data.dataset import Dataset
 
@@ -31,8 +33,6 @@ def load_dataset(name: str, classes: Sequence[Any] | None = None) -> Dataset:
         >>> gb.load_dataset("iris", ["versicolor", "virginica"]).X.shape
         (100, 4)
     """
-    from sklearn import datasets
-
     loader, label = BUILT_IN[checks.one_of("the data set", name, BUILT_IN)]
     bunch = getattr(datasets, loader)(as_frame=True)
     numbers = {str(text).casefold(): k for k, text in enumerate(bunch.target_names)}

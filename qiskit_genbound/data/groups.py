@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
@@ -154,9 +156,6 @@ def _linked(columns: list[Array]) -> Array:
     """The connected components of rows that share a code in any column."""
     if len(columns) == 1:
         return columns[0]
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     rows, codes = len(columns[0]), np.array(columns)
     known = codes != NO_GROUP
     nodes = codes + rows * np.arange(1, len(columns) + 1)[:, None]

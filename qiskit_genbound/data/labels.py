@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from qiskit_genbound import checks
 from qiskit_genbound.checks import Array
@@ -40,8 +41,6 @@ def is_labelled(y: Array) -> Array:
         return ~np.isnan(y)
     if y.dtype.kind != "O":
         return y != "" if y.dtype.kind == "U" else np.ones(len(y), bool)
-    import pandas as pd
-
     known = pd.notna(y)
     known[known] = y[known] != ""
     return known

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy import arff
 
 from qiskit_genbound import limits
 from qiskit_genbound.data.grid import SMALLER, Column, Table, emptied, line_note, stripped
@@ -19,8 +20,6 @@ _ATTRIBUTE = r"""(?im)^[ \t]*@attribute[ \t]+('[^'\n]*'|"[^"\n]*"|[^\s{]+)[ \t]*
 
 def read_arff(text: str) -> Table:
     """The attributes as columns. The last is the label, unless another is named like one."""
-    import arff
-
     lines = [line.strip() for line in text.removesuffix("\n").split("\n")]
     declared = len(re.findall(_ATTRIBUTE, text))
     limits.check_count(declared, limits.TABLE_COLUMNS, "columns", "reduce them first")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy import openpyxl
 
 from qiskit_genbound import limits
 from qiskit_genbound.data.grid import Grid, stripped
@@ -17,8 +18,6 @@ _FEWEST_TABLE_ROWS = 6
 
 def read_workbook(path: Path, sheet: str | None) -> Grid:
     """The named sheet, or the only one that holds a table."""
-    import openpyxl
-
     try:
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
         pages = {page.title: _rows(page) for page in book.worksheets if sheet in (None, page.title)}

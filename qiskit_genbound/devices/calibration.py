@@ -5,6 +5,9 @@ from collections.abc import Collection
 from typing import Any
 
 from qiskit.transpiler import Target
+lazy from qiskit_aer import AerSimulator
+lazy from qiskit_aer.noise import NoiseModel
+lazy from qiskit_aer.noise.device import basic_device_gate_errors
 
 from qiskit_genbound.devices.timing import Use
 from qiskit_genbound.models.gate_noise import GateNoise
@@ -18,10 +21,6 @@ def gate_noise(backend: Any, uses: Collection[Use], twirled: bool = False) -> Ga
 
     A `twirled` measurement misreads 0 and 1 equally often.
     """
-    from qiskit_aer import AerSimulator
-    from qiskit_aer.noise import NoiseModel
-    from qiskit_aer.noise.device import basic_device_gate_errors
-
     if isinstance(backend, AerSimulator):
         return GateNoise.from_aer(backend.options.noise_model or NoiseModel())
     whole = backend.target

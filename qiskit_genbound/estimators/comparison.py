@@ -3,10 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
+import qiskit_genbound as gb
 from qiskit_genbound import checks
 from qiskit_genbound.certificates.certificate import Certificate
 from qiskit_genbound.certificates.circuit_predictor import circuit_of
@@ -15,9 +17,6 @@ from qiskit_genbound.display import Readable, for_terminal, printable
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.estimators.any_estimator import freeze_estimator, shared_split
 from qiskit_genbound.progress import progress_bar
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,8 +52,6 @@ class Comparison(Readable):
         Returns:
             The axes.
         """
-        import qiskit_genbound as gb
-
         return gb.plots.comparison(self.table, ax)
 
     def __str__(self) -> str:

@@ -3,6 +3,10 @@
 import copy
 from typing import Any
 
+lazy import qiskit_ibm_runtime
+lazy from qiskit_ibm_runtime import IBMBackend, fake_provider
+lazy from qiskit_ibm_runtime.fake_provider.fake_backend import FakeBackendV2
+
 from qiskit_genbound.errors import GenboundError
 
 
@@ -10,9 +14,6 @@ def find_backend(
     name: str, account: str | None = None, instance: str | None = None, fractional: bool = False
 ) -> Any:
     """One of Runtime's fake backends, or a device on an account that Qiskit has saved."""
-    from qiskit_ibm_runtime import fake_provider
-    from qiskit_ibm_runtime.fake_provider.fake_backend import FakeBackendV2
-
     if is_fake(name):
         kinds: list[Any] = [kind for kind in vars(fake_provider).values() if isinstance(kind, type)]
         fakes = {
@@ -26,10 +27,9 @@ def find_backend(
 
 def open_service(account: str | None) -> Any:
     """The service of a saved account; with None, of the default one."""
-    from qiskit_ibm_runtime import QiskitRuntimeService
-
+    service = qiskit_ibm_runtime.QiskitRuntimeService  # looked up anew, so that a double stands in
     try:
-        return QiskitRuntimeService(name=account) if account else QiskitRuntimeService()
+        return service(name=account) if account else service()
     except Exception as error:
         # Only the kind of error is passed on: its text could quote the account's details.
         which = f"the saved IBM account {account!r}" if account else "a saved IBM account"
@@ -76,6 +76,4 @@ def is_fake(name: str) -> bool:
 
 def is_real(backend: Any) -> bool:
     """Whether jobs go to IBM. Runtime simulates every other backend on this machine."""
-    from qiskit_ibm_runtime import IBMBackend
-
     return isinstance(backend, IBMBackend)

@@ -12,6 +12,7 @@ from qiskit.transpiler import PassManager
 from qiskit.transpiler.passes import ALAPScheduleAnalysis, PadDelay
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import LocalNoisePass, NoiseModel, QuantumError
+lazy from qiskit_ibm_runtime import Executor
 
 from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
@@ -138,8 +139,6 @@ def _counted(parts: Sequence[Array]) -> Raw:
 
 def _on_aer(patch: Compiled, piece: Piece, options: Options, random: Any) -> tuple[Run, bool]:
     """Through Runtime's local mode, and whether Aer will draw the noise shot by shot."""
-    from qiskit_ibm_runtime import Executor
-
     circuit = PatchCircuit([patch], piece)
     physical, ops = sorted(circuit.qubits), patch.lowered(circuit.gates)[0]
     method, template, timing = aer_method(ops, physical), circuit.template(physical), patch.timing

@@ -5,6 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+lazy from qiskit_aer import AerSimulator
+lazy from qiskit_ibm_runtime import Estimator, Sampler
+lazy from qiskit_ibm_runtime.executor.calculate_twirling_shots import calculate_twirling_shots
+lazy from qiskit_ibm_runtime.options_models.zne import DEFAULT_NOISE_FACTORS
+
 from qiskit_genbound import checks
 from qiskit_genbound.devices.compiled import Compiled, NativeGate
 from qiskit_genbound.devices.timing import critical_path
@@ -77,8 +82,6 @@ class Options:
         """Each circuit runs once for each, with its two-qubit gates repeated that often."""
         if not self._resilience.get("zne_mitigation"):
             return [1.0]
-        from qiskit_ibm_runtime.options_models.zne import DEFAULT_NOISE_FACTORS
-
         factors = self._resilience["zne"]["noise_factors"]
         return list(DEFAULT_NOISE_FACTORS if factors == "auto" else factors)
 
@@ -115,8 +118,6 @@ class Options:
     def _blocks(self, shots: int) -> tuple[int, int]:
         if not self._twirls:
             return 1, shots
-        from qiskit_ibm_runtime.executor.calculate_twirling_shots import calculate_twirling_shots
-
         twirling = self.resolved["twirling"]
         return calculate_twirling_shots(
             shots, twirling["num_randomizations"], twirling["shots_per_randomization"]
@@ -139,8 +140,5 @@ class Options:
 
 
 def _finalized(kind: str, requested: dict[str, Any]) -> Any:
-    from qiskit_aer import AerSimulator
-    from qiskit_ibm_runtime import Estimator, Sampler
-
     primitive = Sampler if kind == "sampler" else Estimator
     return primitive(mode=AerSimulator(), options=requested).finalize_options()

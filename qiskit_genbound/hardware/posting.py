@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from requests.adapters import HTTPAdapter
+lazy from qiskit_ibm_runtime import Executor
 
 from qiskit_genbound.hardware.backends import billing_service
 from qiskit_genbound.hardware.ledger import Ledger
@@ -58,8 +59,6 @@ def post(backend: Any, remote: Remote, tag: str, job: tuple[Any, Any], again: bo
 
 
 def _submit(backend: Any, program: Any, options: Any) -> str:
-    from qiskit_ibm_runtime import Executor
-
     executor = Executor(backend, options)
     # In job mode even inside someone's `with Session`, which would bill wall time.
     executor._mode, executor._service = None, billing_service(backend)

@@ -11,6 +11,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from qiskit import QuantumCircuit
+lazy from qiskit_ibm_runtime.executor_estimator.prepare import prepare as for_estimator
+lazy from qiskit_ibm_runtime.executor_sampler.prepare import prepare as for_sampler
+lazy from qiskit_ibm_runtime.options_models import EstimatorOptions, SamplerOptions
 
 from qiskit_genbound.devices.compiled import Compiled, NativeGate, native_circuit
 from qiskit_genbound.devices.timing import Timing
@@ -60,10 +63,6 @@ def prepared(
     physical: Sequence[int],
 ) -> tuple[Any, Any]:
     """The program of those PUBs and the Executor's options. `own` are the runner's options."""
-    from qiskit_ibm_runtime.executor_estimator.prepare import prepare as for_estimator
-    from qiskit_ibm_runtime.executor_sampler.prepare import prepare as for_sampler
-    from qiskit_ibm_runtime.options_models import EstimatorOptions, SamplerOptions
-
     settings = {**options.requested, **own}
     decouples = options.resolved["dynamical_decoupling"]["enable"]
     if decouples and not (timing and timing.dt):

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
+lazy from qiskit_ibm_runtime import exceptions
+
 from qiskit_genbound.hardware.ledger import TIMED_OUT, TWIN, UNSETTLED, Entry, Ledger
 from qiskit_genbound.hardware.options import Options
 from qiskit_genbound.hardware.results import read_result
@@ -127,10 +129,11 @@ class Remote:
         return None
 
     def _stop(self, job: Any) -> None:
-        from qiskit_ibm_runtime.exceptions import RuntimeInvalidStateError
-
         # The service refuses to cancel a job that has just ended.
-        with talking("a job was being cancelled", self.service), suppress(RuntimeInvalidStateError):
+        with (
+            talking("a job was being cancelled", self.service),
+            suppress(exceptions.RuntimeInvalidStateError),
+        ):
             if not job.in_final_state():
                 job.cancel()
 
@@ -148,8 +151,6 @@ def for_each(entries: Iterable[Entry], act: Callable[[Entry], None]) -> dict[str
 
 def _outcome(job: Any) -> tuple[Any, str]:
     """An ended job's result, or IBM's reason for having none."""
-    from qiskit_ibm_runtime import exceptions
-
     try:
         return job.result(), ""
     except exceptions.RuntimeJobMaxTimeoutError as error:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from qiskit_ibm_runtime.exceptions import RuntimeJobNotFound, RuntimeProgramNotFound
+
 from qiskit_genbound.display import printable
 from qiskit_genbound.errors import GenboundError
 
@@ -37,8 +39,6 @@ class ServiceError(GenboundError):
 @contextmanager
 def talking(action: str, service: Any) -> Iterator[None]:
     """Around any use of the client."""
-    from qiskit_ibm_runtime.exceptions import RuntimeJobNotFound, RuntimeProgramNotFound
-
     try:
         yield
     except GenboundError:

@@ -10,6 +10,7 @@ from qiskit_genbound import limits
 from qiskit_genbound.errors import GenboundError
 from qiskit_genbound.models.model import Model
 from qiskit_genbound.models.qpy_files import MAGIC, read_qpy
+lazy from qiskit_genbound.models.qasm.reading import read_qasm  # its parser is slow to import
 
 
 def load_model(path: str | Path, inputs: str | None = "x", observable: Any = None) -> Model:
@@ -33,12 +34,7 @@ def load_model(path: str | Path, inputs: str | None = "x", observable: Any = Non
     path = Path(path)
     limits.check_file(path, limits.QPY_BYTES, "shorten the circuit")
     content = path.read_bytes()
-    if content.startswith(MAGIC):
-        circuit = read_qpy(content, path.name)
-    else:
-        from qiskit_genbound.models.qasm.reading import read_qasm  # its parser is slow to import
-
-        circuit = read_qasm(path)
+    circuit = read_qpy(content, path.name) if content.startswith(MAGIC) else read_qasm(path)
     parameters = sorted(circuit.parameters, key=_natural_order)
     pattern = re.compile(rf"_*{re.escape(inputs or '')}[\d_\[\]]*")
     features = [p for p in parameters if inputs is not None and pattern.fullmatch(p.name)]

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from qiskit.circuit import Parameter, ParameterExpression
+lazy import sympy  # slow to import, and most circuits are affine
+lazy from mpmath import iv
 
 from qiskit_genbound.checks import Array
 
@@ -24,9 +26,6 @@ class Formula:
 
     def steepest(self, argument: int, ranges: list[tuple[float, float] | None]) -> float:
         """A proved Lipschitz constant in one argument over the ranges; None is the whole line."""
-        import sympy
-        from mpmath import iv
-
         functions = {"sin": iv.sin, "cos": iv.cos, "tan": iv.tan, "exp": iv.exp, "log": iv.log}
         functions |= {"sqrt": iv.sqrt, "Abs": abs, "unit": lambda _: iv.mpf([-1, 1])}
         functions |= {"atan": lambda value: iv.atan2(value, 1)}
@@ -95,8 +94,6 @@ def _placeholder(index: int) -> Parameter:
 
 @lru_cache(maxsize=1024)
 def _compile(shape: _Shape) -> Formula:
-    import sympy  # slow to import, and most circuits are affine
-
     names = [_placeholder(k).name for k in range(shape.arity)]
     symbols = tuple(sympy.Symbol(name, real=True) for name in names)
     body = sympy.sympify(shape.expression.sympify())

@@ -6,6 +6,7 @@ from typing import Any
 from qiskit import QuantumCircuit
 from qiskit.circuit import Delay
 from qiskit.exceptions import QiskitError
+lazy from qiskit_aer.noise import NoiseModel
 
 from qiskit_genbound import checks
 from qiskit_genbound.errors import GenboundError, one_line
@@ -178,8 +179,6 @@ def as_noise(noise: Any) -> Noise:
         return Noiseless()
     if isinstance(noise, Noise):
         return noise
-    from qiskit_aer.noise import NoiseModel
-
     if not isinstance(noise, NoiseModel):
         raise GenboundError(f"noise must be None, Depolarizing(p) or a NoiseModel, not {noise!r}")
     return GateNoise.from_aer(noise)

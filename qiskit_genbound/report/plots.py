@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+lazy import matplotlib.pyplot as plt
 
 from qiskit_genbound import checks
 from qiskit_genbound.bounds import Bound
@@ -322,6 +323,4 @@ def _literal(text: str) -> str:
 def _axes(ax: Axes | None, size: tuple[float, float] = (5, 3.4)) -> Axes:
     if ax is not None:
         return ax
-    import matplotlib.pyplot as plt
-
     return plt.subplots(figsize=size, layout="constrained")[1]

@@ -8,6 +8,7 @@ import numpy as np
 from qiskit_genbound import checks
 from qiskit_genbound.checks import Array
 from qiskit_genbound.errors import GenboundError
+lazy from qiskit_genbound.training.scaler import AngleScaler  # it imports scikit-learn
 
 _ANGLE_ARRAYS = ("mean_", "gain_", "components_")
 
@@ -82,8 +83,6 @@ def scaler_from_record(records: list[dict[str, Any]]) -> Any:
 
 
 def _step_to_record(step: Any) -> dict[str, Any]:
-    from qiskit_genbound.training.scaler import AngleScaler  # it imports scikit-learn
-
     if isinstance(step, AngleScaler):
         names = getattr(step, "feature_names_in_", None)
         fitted = {
@@ -118,8 +117,6 @@ def _step_from_record(record: dict[str, Any]) -> Any:
         }
         del parts["kind"]
         return Affine(**parts)
-    from qiskit_genbound.training.scaler import AngleScaler
-
     step = AngleScaler(
         standardize=record["standardize"],
         for_head=record.get("for_head", False),

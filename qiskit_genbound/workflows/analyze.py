@@ -10,6 +10,7 @@ from qiskit_genbound.workflows.analysis import Analysis
 from qiskit_genbound.workflows.setup import Setup, read_data
 from qiskit_genbound.workflows.spec import Spec
 from qiskit_genbound.workflows.study import Study
+lazy from qiskit_genbound.workflows.runs import device_study
 
 
 def analyze(data: Any, model: Model | str | None = None, **options: Any) -> Analysis:
@@ -48,6 +49,4 @@ def analyze(data: Any, model: Model | str | None = None, **options: Any) -> Anal
     setup = Setup.read(spec, dataset, own)
     if not spec.backend:
         return Study.train(setup, setup.runner()).measure()
-    from qiskit_genbound.workflows.runs import device_study
-
     return device_study(setup).measure()

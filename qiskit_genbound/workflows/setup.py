@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qiskit_genbound import checks
 from qiskit_genbound.certificates.counting import Frozen
@@ -25,9 +25,8 @@ from qiskit_genbound.models.noise import Depolarizing
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator, exact_twin
 from qiskit_genbound.workflows.spec import BILLING, DEFAULT_SHOTS, Spec
-
-if TYPE_CHECKING:
-    from qiskit_genbound.hardware.runtime import Runtime
+lazy from qiskit_genbound.hardware.runtime import Runtime
+lazy from qiskit_genbound.runners.aer import Aer
 
 _PAPER_LAYERS = 2
 
@@ -136,8 +135,6 @@ def device_runner(
     spec: Spec, shots: int, options: dict[str, Any] | None, run: str | None
 ) -> Runtime:
     """The spec's backend, with those shots and options."""
-    from qiskit_genbound.hardware.runtime import Runtime
-
     billing = {name: getattr(spec, name) for name in BILLING}
     where = spec.primitive, spec.layout, spec.seed, spec.ledger
     return Runtime(
@@ -165,8 +162,6 @@ def _method_and_call(spec: Spec) -> tuple[Method, Call]:
 def _simulation(kind: str, noise: Any, shots: int, spec: Spec) -> Runner:
     if kind != "aer":
         return Simulator(noise, None if kind == "exact" else shots, spec.seed)
-    from qiskit_genbound.runners.aer import Aer
-
     return Aer(noise, shots, spec.seed, spec.primitive)
 
 

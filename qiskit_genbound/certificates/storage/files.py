@@ -23,6 +23,7 @@ from qiskit_genbound.data.writing import to_json, write_file
 from qiskit_genbound.errors import GenboundError, damaged
 from qiskit_genbound.runners.protocol import Runner
 from qiskit_genbound.simulator.runner import Simulator
+lazy from qiskit_genbound.hardware.runtime import Runtime
 
 FORMAT, FORMAT_VERSION = "genbound-model", 6
 
@@ -118,8 +119,6 @@ def load(
         noise, device = noise_from_record(stored["noise"]), stored["device"]
         if not device:
             return Simulator(noise, stored["shots"], seed)
-        from qiskit_genbound.hardware.runtime import Runtime
-
         devices.append(device)
         # Of several circuits on one device, each counts against the same budget in the ledger.
         where = (device["backend"], stored["shots"], device["primitive"])

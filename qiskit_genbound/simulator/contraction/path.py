@@ -9,6 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+lazy from cotengra import ContractionTree
+lazy from cotengra.pathfinders.path_basic import ContractionProcessor
+
 from qiskit_genbound.simulator.contraction.tensors import OUTPUT_LEG, Tensor, leg_sizes
 from qiskit_genbound.simulator.pauli_set import TooWideError
 
@@ -55,8 +58,6 @@ def _search(
 ) -> Sequence[Pair]:
     if len(inputs) <= 2:
         return [(0, 1)] if len(inputs) == 2 else []
-    from cotengra import ContractionTree
-
     network = (inputs, [OUTPUT_LEG] if OUTPUT_LEG in sizes else [], sizes)
     trials = min(_MOST_TRIALS, round(effort * _GREEDY_VISITS / len(inputs)))
     found = [_in_turn(inputs, sizes)]
@@ -92,8 +93,6 @@ def _greedy(network: Any, trials: int, to_beat: int) -> Iterator[tuple[int, list
 
     cotengra's own loop cannot be given a cost to beat, and a hopeless trial is the slowest kind.
     """
-    from cotengra.pathfinders.path_basic import ContractionProcessor
-
     start = ContractionProcessor(*network, track_flops=True, flops_limit=to_beat)
     chance = random.Random(0)
     for _ in range(trials):
