@@ -41,6 +41,9 @@ WIDE_VALUES = {
 # Peers whose first run includes compiling or tuning, so that it never stands for a warm one.
 SET_UP = {*JAX, *WIDE_VALUES}
 
+# The "older-peers" group of pyproject.toml. For them, this file and its imports must run on 3.13.
+OLDER = ("PennyLane", "Lightning", "Qulacs")
+
 # section: (workloads, our way, the peers' ways, how far answers may differ, if comparable)
 SECTIONS = {
     "noisy-jacobian": ([PAPER, FOUR, SIX, "8 qubits, 16 rows"], c.ours("gradient"), JAX, 1e-9),
@@ -170,9 +173,9 @@ def child(section, name, who):
     )
 
 
-def measure(section, name, who, threads, timeout):
+def measure(section, name, who, threads, timeout, python=sys.executable):
     names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "QULACS_NUM_THREADS", "RAYON_NUM_THREADS")
-    command = [sys.executable, "-m", "benchmarks.speed", "--child", section, name, who]
+    command = [python, "-m", "benchmarks.speed", "--child", section, name, who]
     try:
         done = subprocess.run(
             command,
@@ -195,6 +198,7 @@ def main():
     parser.add_argument(
         "--timeout", type=int, default=600, help="seconds before a peer is given up"
     )
+    parser.add_argument("--older-python", help=f"the interpreter that has {', '.join(OLDER)}")
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.child:
@@ -212,7 +216,11 @@ def main():
             mine = measure(section, name, "ours", args.threads, None)
             for who in peers:
                 row = f"| {section} | {name} | {mine['warm'] * 1e3:.3g} ms | {who} |"
-                theirs = measure(section, name, who, args.threads, args.timeout)
+                python = args.older_python if who in OLDER else sys.executable
+                if python is None:
+                    print(f"{row} not run without --older-python | | |", flush=True)
+                    continue
+                theirs = measure(section, name, who, args.threads, args.timeout, python)
                 if theirs is None:
                     print(f"{row} no result in {args.timeout} s | | |", flush=True)
                     continue
