@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 
@@ -9,6 +10,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")
 # Otherwise Runtime's client inspects the whole stack for each request to the double.
 os.environ.setdefault("USAGE_DATA_OPT_OUT", "True")
+# Looking for garbage among the libraries' objects would be a twentieth of the run.
+gc.set_threshold(200_000)
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
