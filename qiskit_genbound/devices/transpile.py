@@ -4,6 +4,7 @@ import math
 import numbers
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from qiskit import QuantumCircuit, generate_preset_pass_manager, transpile
@@ -178,10 +179,14 @@ def _only_reset(transfer: Transfer) -> Reset:
 
 
 def _basis_change(axis: int, target: Target, wire: int) -> list[NativeGate]:
-    names = [name for name in target.operation_names if name in STANDARD_GATES]
+    names = frozenset(name for name in target.operation_names if name in STANDARD_GATES)
+    return _native_gates(_translated_change(axis, names), target, wire)
+
+
+@cache
+def _translated_change(axis: int, names: frozenset[str]) -> QuantumCircuit:
     circuit = to_circuit(ideal_basis_change(0, axis), [0], [], _only_reset)
-    native = transpile(circuit, basis_gates=sorted(names), optimization_level=1, seed_transpiler=0)
-    return _native_gates(native, target, wire)
+    return transpile(circuit, basis_gates=sorted(names), optimization_level=1, seed_transpiler=0)
 
 
 def _native_gates(circuit: QuantumCircuit, target: Target, shift: int = 0) -> list[NativeGate]:
