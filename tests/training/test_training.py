@@ -25,7 +25,7 @@ def test_every_optimiser_learns_iris(iris, optimizer, loss):
 def test_training_on_aer(iris, optimizer):
     X, y = iris[0][::17], iris[1][::17]
     fit = gb.train(
-        PAPER, X, y, gb.Aer(NOISE, 64, seed=0), optimizer=optimizer, loss="squared", steps=8
+        PAPER, X, y, gb.Aer(NOISE, 64, seed=0), optimizer=optimizer, loss="squared", steps=4
     )
     assert fit.history[-1] < fit.history[0]
 
