@@ -9,7 +9,7 @@ from qiskit_genbound import limits
 from qiskit_genbound.checks import Array
 from qiskit_genbound.models.angles import AngleMap
 from qiskit_genbound.progress import progress_bar
-from qiskit_genbound.simulator.contraction.kernel import run_contraction
+from qiskit_genbound.simulator.contraction.kernel import CONTRACTION_LANES, run_contraction
 from qiskit_genbound.simulator.contraction.plan import ContractionPlan
 from qiskit_genbound.simulator.pauli_kernel import pauli_tangents, run_paulis
 from qiskit_genbound.simulator.pauli_plan import PauliPlan
@@ -199,6 +199,7 @@ class Engine:
                 advance()
 
     def _lanes(self, rows: int) -> tuple[int, ...]:
+        full = CONTRACTION_LANES if isinstance(self.plan, ContractionPlan) else WIDE
         mostly_empty = rows <= 2 and self.work > _NARROW_WORK
-        too_large = 16 * self._cells * len(WIDE) > limits.ARRAY_BYTES // 2
-        return NARROW if mostly_empty or too_large else WIDE
+        too_large = 16 * self._cells * len(full) > limits.ARRAY_BYTES // 2
+        return NARROW if mostly_empty or too_large else full

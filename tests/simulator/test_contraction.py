@@ -84,6 +84,20 @@ def test_graphs_with_wide_channels_and_several_outputs(seed, n):
     assert jacobian[-1, :, seed % (2 * n)] == pytest.approx(slope, abs=1e-11)
 
 
+@pytest.mark.parametrize("lanes", [4, 8])
+def test_the_lanes_of_either_kind_of_processor(lanes, monkeypatch):
+    monkeypatch.setattr("qiskit_genbound.simulator.engine.CONTRACTION_LANES", (0,) * lanes)
+    model, weights, X = oracles.random_model(3, 4, 24, channels=True)
+    X = np.random.default_rng(0).normal(size=(11, X.shape[1]))  # full tiles, and part of one
+    engine = contracting(model.ideal.ops, model.outputs)
+    values, jacobian = engine.evaluate(model.angles, weights, X, derivatives=True)
+    assert np.ptp(values) > 0.01
+    assert values[:, 0] == pytest.approx(oracles.values(model, weights, X), abs=1e-11)
+    step = 1e-5 * np.random.default_rng(1).normal(size=len(weights))
+    rise = oracles.values(model, weights + step, X) - oracles.values(model, weights - step, X)
+    assert jacobian[:, 0] @ step == pytest.approx(rise / 2, rel=1e-5, abs=1e-13)
+
+
 @given(seeds, st.integers(3, 11))
 def test_all_three_engines_agree_on_gradients_and_their_weighted_sums(seed, n):
     model, weights, X = on_a_graph(seed, n, noisy=False)

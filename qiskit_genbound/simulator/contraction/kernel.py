@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 
 from qiskit_genbound.checks import Array
 from qiskit_genbound.simulator.contraction.plan import (
@@ -25,6 +26,9 @@ from qiskit_genbound.simulator.lanes import (
 )
 from qiskit_genbound.simulator.pulls import gradient_passes, outputs_in, pull_on
 from qiskit_genbound.simulator.turns import Turns, deposit, is_trained, set_shared, set_tile
+
+# `_multiply` holds 13 vectors at once. At eight lanes, only AVX-512 has the registers for that.
+CONTRACTION_LANES = (0,) * (8 if "+avx512f" in get_host_cpu_features() else 4)
 
 
 @kernel
