@@ -19,10 +19,12 @@ def trial(count, rng):
     landscape(box[0][None], True)
     start = time.perf_counter()
     climbed = ascent(landscape, *box, np.full(count, True), 32, 80, rng)
-    allowed, searched = time.perf_counter() - start, -np.inf
-    # The random search gets at least as long.
-    while time.perf_counter() - start < 2 * allowed:
-        searched = max(searched, random_search(landscape, *box, 4096, rng))
+    allowed = time.perf_counter() - start
+    # The random search gets at least as long. How much it draws must not change the next trial.
+    own, deadline = rng.spawn(1)[0], time.perf_counter() + allowed
+    searched = random_search(landscape, *box, 4096, own)
+    while time.perf_counter() < deadline:
+        searched = max(searched, random_search(landscape, *box, 4096, own))
     return climbed, searched, allowed * 1e3
 
 
