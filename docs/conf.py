@@ -64,6 +64,12 @@ def add_index(app, error) -> None:
         shutil.copy(Path(app.outdir, f"{root_doc}.html"), Path(app.outdir, "index.html"))
 
 
+def parsable_defaults(app, what, name, obj, options, signature, returns):
+    """A dataclass's `<factory>` is no Python, so Sphinx would print the signature raw."""
+    return (signature.replace("<factory>", "..."), returns) if signature else None
+
+
 def setup(app) -> None:
+    app.connect("autodoc-process-signature", parsable_defaults)
     app.connect("source-read", add_contents)
     app.connect("build-finished", add_index)
