@@ -30,6 +30,7 @@ html_theme = "furo"
 html_title = f"{project} {release}"
 html_show_copyright = False
 html_copy_source = False
+html_static_path = html_css_files = ["site.css"]
 
 CONTENTS = {
     "Start here": ["docs/ideas", "notebooks/*"],
