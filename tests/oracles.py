@@ -74,7 +74,8 @@ def random_noise_model(seed):
 
 def bound(model, weights, x):
     values = dict(zip(model.inputs + model.weights, [*x, *weights]))
-    return model.circuit.assign_parameters(values).remove_final_measurements(inplace=False)
+    circuit = model.circuit.assign_parameters(values)
+    return circuit.remove_final_measurements(inplace=False) if circuit.num_clbits else circuit
 
 
 def density(model, weights, x, noise_model=None):

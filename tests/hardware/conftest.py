@@ -1,3 +1,4 @@
+import sqlite3
 import time
 
 import pytest
@@ -15,7 +16,20 @@ def clock(monkeypatch):
 
 
 @pytest.fixture
-def cloud(tmp_path, monkeypatch, clock):
+def unsynced(monkeypatch):
+    """Commits do not wait for the disk. Only a power cut could tell, and a kill cannot."""
+    connect = sqlite3.connect
+
+    def without_waiting(*args, **options):
+        db = connect(*args, **options)
+        db.execute("PRAGMA synchronous = OFF")
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", without_waiting)
+
+
+@pytest.fixture
+def cloud(tmp_path, monkeypatch, clock, unsynced):
     """The service's double, which every saved account now opens. `accounts` lists their names."""
     double = Cloud(tmp_path / "cloud")
     double.accounts = []
