@@ -15,7 +15,9 @@ def violations(name, trials, flip):
     return np.sum(risk > bound)
 
 
-@pytest.mark.parametrize("flip", [0.15, 0.5], ids=["noisy labels", "random labels"])
+@pytest.mark.parametrize(
+    "flip", [pytest.param(0.15, marks=pytest.mark.slow), 0.5], ids=["noisy labels", "random labels"]
+)
 @pytest.mark.parametrize("name", coverage.SOUND)
 def test_certificates_fail_no_more_often_than_delta(name, flip):
     trials = 8 if name.startswith(SLOW) else 60 if name.startswith("holdout") else 20

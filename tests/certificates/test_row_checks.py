@@ -23,7 +23,13 @@ def series(rows=400, memory=0.9):
     return values[:, :4], values[:, 4]
 
 
-@pytest.mark.parametrize("name", real_rows.CASES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.slow) if name == "sweep" else name
+        for name in real_rows.CASES
+    ],
+)
 def test_the_default_holds_where_the_unprotected_bound_fails(name):
     trials = {"sweep": 12, "refits": 12, "one row a call": 12, "series, 0.7": 16}.get(name, 8)
     found = np.array([real_rows.trial(name, seed) for seed in range(trials)])

@@ -57,7 +57,10 @@ def test_scores_are_unbiased_in_any_state_whichever_they_were_weighed_for(n, dig
     assert np.tensordot(scores, frame.chances(state)) == pytest.approx(operators @ state)
 
 
-@pytest.mark.parametrize(("family", "n", "runs"), [("ring", 2, 120), ("staircase", 5, 60)])
+@pytest.mark.parametrize(
+    ("family", "n", "runs"),
+    [("ring", 2, 120), pytest.param("staircase", 5, 60, marks=pytest.mark.slow)],
+)
 def test_its_mean_and_its_standard_errors(family, n, runs):
     trial = Trial.of(family, n, 1)
     found = [

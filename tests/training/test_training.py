@@ -21,7 +21,7 @@ def test_every_optimiser_learns_iris(iris, optimizer, loss):
     assert np.mean((oracles.values(PAPER, fits[0].weights, X) > 0) == y) >= 0.9
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "natural"])
+@pytest.mark.parametrize("optimizer", ["adam", pytest.param("natural", marks=pytest.mark.slow)])
 def test_training_on_aer(iris, optimizer):
     X, y = iris[0][::17], iris[1][::17]
     fit = gb.train(
